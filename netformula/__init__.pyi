@@ -1,0 +1,5 @@
+from .errors import DataError as DataError
+from .errors import DegeneracyError as DegeneracyError
+from .errors import EstimationError as EstimationError
+from .errors import FormulaError as FormulaError
+from .errors import NetformulaError as NetformulaError

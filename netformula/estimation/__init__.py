@@ -1,0 +1,1 @@
+"""What the back ends share in fitting a model."""
