@@ -1,0 +1,202 @@
+"""The conditional logit on sets whose alternatives are listed row by row."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ...compilation import jit
+from ..newton import Array
+from .likelihood import ConditionalLogit, Moments
+
+Indices = NDArray[np.int64]
+
+# How many numbers a block of per-set matrices may hold.
+_BLOCK = 2**18
+
+
+class ChoiceSets(ConditionalLogit):
+    """Sets of any size. Set ``s`` is the rows ``bounds[s]:bounds[s + 1]`` of ``features``.
+
+    ``chosen`` holds a row number per event; a set may have several events, or none. ``offset``
+    has a value per row, and ``weights`` and ``inflation`` one per set. With ``context`` (sets by
+    q), the coefficients of set s are ``theta + A @ context[s]``, and the parameters are theta
+    followed by A row by row. The caller has checked the data: no set is empty.
+    """
+
+    def __init__(
+        self,
+        features: ArrayLike,
+        bounds: ArrayLike,
+        chosen: ArrayLike,
+        *,
+        offset: ArrayLike | None = None,
+        weights: ArrayLike | None = None,
+        context: ArrayLike | None = None,
+        inflation: ArrayLike | None = None,
+    ) -> None:
+        self.features: Array = _plain(features, float)
+        self.bounds: Indices = _plain(bounds, np.int64)
+        self.chosen: Indices = _plain(chosen, np.int64)
+        self.offset: Array = _plain(() if offset is None else offset, float)
+        self.sizes = np.diff(self.bounds)
+        self.event_sets = np.searchsorted(self.bounds, self.chosen, side="right") - 1
+        self.context: Array = _plain(
+            np.empty((len(self.sizes), 0)) if context is None else context, float
+        )
+        self.weights = np.ones(len(self.chosen))
+        if weights is not None:
+            self.weights = np.asarray(weights, dtype=float)[self.event_sets]
+        if inflation is not None:
+            self.inflation = np.asarray(inflation, dtype=float)[self.event_sets]
+        # Features are measured from a chosen row of their set. That keeps the digits of a
+        # column with a large mean, and of a score whose event is all but certain.
+        self._anchors = self.bounds[:-1].copy()
+        self._anchors[self.event_sets] = self.chosen
+
+    @property
+    def n_params(self) -> int:
+        return int(self.features.shape[1] * (1 + self.context.shape[1]))
+
+    def set_means(self) -> Array:
+        """The plain mean of each feature over each set's listed rows."""
+        return np.add.reduceat(self.features, self.bounds[:-1]) / self.sizes[:, None]
+
+    def magnitudes(self) -> Array:
+        """The uncentred size of each parameter's column, for ``identification.constant_terms``."""
+        return self.weights @ self._expand(self.features[self.chosen]) ** 2
+
+    def probabilities(self, theta: Array) -> Array:
+        """Each row's probability within its set."""
+        return self._normalize(self._coefficients(theta))[0]
+
+    def moments(self, theta: Array) -> Moments:
+        coefficients = self._coefficients(theta)
+        probabilities, log_totals, means = self._normalize(coefficients)
+        log_probability = -log_totals[self.event_sets]
+        scores = -means[self.event_sets]
+        if self._chosen_from_anchor is not None:
+            scores += self._chosen_from_anchor
+            log_probability += (self._chosen_from_anchor * coefficients[self.event_sets]).sum(1)
+        if self.offset.size:
+            log_probability += self.offset[self.chosen]
+        return Moments(
+            log_probability,
+            self._expand(scores),
+            lambda weights: self._spread(probabilities, means, weights),
+        )
+
+    @cached_property
+    def _chosen_from_anchor(self) -> Array | None:
+        anchors = self._anchors[self.event_sets]
+        if np.array_equal(anchors, self.chosen):
+            return None
+        return self.features[self.chosen] - self.features[anchors]
+
+    def _coefficients(self, theta: Array) -> Array:
+        width = self.features.shape[1]
+        theta = np.asarray(theta, dtype=float)
+        return theta[:width] + self.context @ theta[width:].reshape(width, self.context.shape[1]).T
+
+    def _expand(self, values: Array) -> Array:
+        """A row of features per event, followed by its products with the context."""
+        if not self.context.size:
+            return values
+        products = values[:, :, None] * self.context[self.event_sets, None, :]
+        return np.hstack([values, products.reshape(len(values), -1)])
+
+    def _normalize(self, coefficients: Array) -> tuple[Array, Array, Array]:
+        sums = np.empty(len(self.features)), np.empty(len(self.sizes)), np.zeros(coefficients.shape)
+        _softmax(self.features, self.bounds, self._anchors, self.offset, coefficients, *sums)
+        return sums
+
+    def _spread(self, probabilities: Array, means: Array, event_weights: Array) -> Array:
+        """The sum over sets of weight * covariance (x) c c', with c = (1, context)."""
+        count, width = means.shape
+        depth = 1 + self.context.shape[1]
+        weights = np.bincount(self.event_sets, event_weights, minlength=count)
+        total = np.zeros((width * width, depth * depth))
+        step = max(1, _BLOCK // max(width, depth) ** 2)
+        for first in range(0, count, step):
+            block = slice(first, first + step)
+            c = np.column_stack([np.ones(len(weights[block])), self.context[block]])
+            covariances = np.zeros((len(c), width, width))
+            _lower_covariances(
+                self.features,
+                self.bounds[first:],
+                self._anchors[block],
+                probabilities,
+                means[block],
+                np.empty(width),
+                covariances,
+            )
+            outer = (weights[block, None] * c)[:, :, None] * c[:, None, :]
+            total += covariances.reshape(len(c), -1).T @ outer.reshape(len(c), -1)
+        blocks = total.reshape(width, width, depth, depth)
+        upper = np.triu_indices(width, 1)
+        blocks[upper] = blocks[upper[::-1]]
+        matrix = blocks.transpose(0, 2, 1, 3).reshape(width * depth, width * depth)
+        positions = np.arange(width * depth).reshape(width, depth)
+        order = np.concatenate([positions[:, 0], positions[:, 1:].ravel()])
+        return matrix[np.ix_(order, order)]
+
+
+def _plain(values: ArrayLike, dtype: type) -> Any:
+    """The one kind of array that the kernels are compiled for."""
+    return np.require(values, dtype, ["C", "W", "E"])
+
+
+@jit
+def _softmax(
+    features: Array,
+    bounds: Indices,
+    anchors: Indices,
+    offset: Array,
+    coefficients: Array,
+    probabilities: Array,
+    log_totals: Array,
+    means: Array,
+) -> None:
+    width = features.shape[1]
+    for s in range(len(anchors)):
+        anchor = anchors[s]
+        largest = -np.inf
+        for row in range(bounds[s], bounds[s + 1]):
+            utility = offset[row] if len(offset) else 0.0
+            for k in range(width):
+                utility += coefficients[s, k] * (features[row, k] - features[anchor, k])
+            probabilities[row] = utility
+            if utility > largest:
+                largest = utility
+        total = 0.0
+        for row in range(bounds[s], bounds[s + 1]):
+            probabilities[row] = np.exp(probabilities[row] - largest)
+            total += probabilities[row]
+        log_totals[s] = largest + np.log(total)
+        for row in range(bounds[s], bounds[s + 1]):
+            probability = probabilities[row] / total
+            probabilities[row] = probability
+            for k in range(width):
+                means[s, k] += probability * (features[row, k] - features[anchor, k])
+
+
+@jit
+def _lower_covariances(
+    features: Array,
+    bounds: Indices,
+    anchors: Indices,
+    probabilities: Array,
+    means: Array,
+    centred: Array,
+    covariances: Array,
+) -> None:
+    width = features.shape[1]
+    for s in range(len(anchors)):
+        anchor = anchors[s]
+        for row in range(bounds[s], bounds[s + 1]):
+            for j in range(width):
+                centred[j] = features[row, j] - features[anchor, j] - means[s, j]
+                weighted = probabilities[row] * centred[j]
+                for k in range(j + 1):
+                    covariances[s, j, k] += weighted * centred[k]

@@ -1,0 +1,173 @@
+"""Name the terms that the data cannot estimate: constant, collinear and separating ones."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..errors import EstimationError, listing
+from .newton import (
+    Array,
+    Maximum,
+    Objective,
+    evaluate,
+    evaluate_start,
+    maximize,
+    rounding_error,
+    standardized,
+)
+
+# The share of a column's variance that the others must leave unexplained.
+_COLLINEAR = 1e-11
+# The share of its information below which a direction may be running off to infinity.
+_COLLAPSED = 1e-6
+
+
+def constant_terms(information: Array, magnitudes: ArrayLike = 0.0) -> NDArray[np.bool_]:
+    """Which columns do not vary.
+
+    ``magnitudes`` is what the diagonal would be without centring. With it, a variance that is
+    only rounding error counts as none.
+    """
+    return np.diag(information) <= 1e-28 * np.asarray(magnitudes)
+
+
+def dependencies(information: Array) -> dict[int, list[int]]:
+    """Each column that earlier ones determine, with those columns (none if it is constant)."""
+    matrix, _ = standardized(information)
+    residual = matrix.copy()
+    kept: list[int] = []
+    found = {}
+    for column in range(len(matrix)):
+        weights = np.linalg.solve(matrix[np.ix_(kept, kept)], matrix[kept, column])
+        # Large weights magnify the rounding error in what is left of the column.
+        if residual[column, column] > max(_COLLINEAR, 1e-14 * weights @ weights):
+            residual -= np.outer(residual[column], residual[column]) / residual[column, column]
+            kept.append(column)
+        else:
+            found[column] = [kept[k] for k in np.flatnonzero(np.abs(weights) > 1e-5)]
+    return found
+
+
+def rank(information: Array) -> int:
+    """How many coefficients an information or covariance matrix identifies."""
+    return len(information) - len(dependencies(information))
+
+
+def require_identified(
+    information: Array,
+    names: Sequence[str],
+    *,
+    magnitudes: ArrayLike = 0.0,
+    where: str = "in these data",
+) -> None:
+    """Refuse constant and collinear terms. ``where`` ends the phrase "does not vary ..."."""
+    constant = [names[k] for k in np.flatnonzero(constant_terms(information, magnitudes))]
+    if constant:
+        verb, pronoun = ("does", "it") if len(constant) == 1 else ("do", "them")
+        raise EstimationError(
+            f"{listing(constant)} {verb} not vary {where}, so no coefficient can be estimated "
+            f"for {pronoun}. Remove {pronoun} from the formula."
+        )
+    if found := dependencies(information):
+        relations = [
+            f"{names[column]} is determined by {listing(names[k] for k in others)}"
+            for column, others in found.items()
+        ]
+        more = f"; and {len(found) - 5} more" if len(found) > 5 else ""
+        raise EstimationError(
+            f"Some terms are collinear, so their effects cannot be told apart: "
+            f"{'; '.join(relations[:5])}{more}. Only {len(names) - len(found)} of the "
+            f"{len(names)} coefficients are identified. Remove one term of each group."
+        )
+
+
+def separating_direction(objective: Objective, end: Maximum, reference: Array) -> Array | None:
+    """A direction, over few terms, in which a concave objective rises for ever; or None.
+
+    ``end`` is where ``maximize`` stopped, and ``reference`` the information at a harmless point
+    such as zero. On the way to infinity the information collapses. Where it has not, the answer
+    costs no evaluation; where it has, the objective is probed far along the collapsed direction.
+    """
+    matrix, scale = standardized(reference)
+    spreads, axes = np.linalg.eigh(matrix)
+    whiten = axes / np.sqrt(np.maximum(spreads, 1e-14)) / scale[:, None]
+    shares, axes = np.linalg.eigh(whiten.T @ end.information @ whiten)
+    collapsed = whiten @ axes[:, shares < _COLLAPSED]
+    if not collapsed.size:
+        return None
+
+    def length(vector: Array) -> float:
+        return float(np.linalg.norm(vector * scale))
+
+    def endless(direction: Array) -> bool:
+        if not direction.any():
+            return False
+        stride = direction * (max(length(end.params), 1.0) / length(direction))
+        for reach in (1000.0, 30.0, 1.0):
+            far = evaluate(objective, end.params + reach * stride)
+            if far is not None:
+                return far[0] >= end.value - 1e-6 - reach * rounding_error(end.value)
+        return False
+
+    # The path so far, within the collapsed directions; or, as an outlier may have collapsed one
+    # of them harmlessly, the move that a further step would make.
+    onward = np.linalg.lstsq(
+        collapsed.T @ end.information @ collapsed, collapsed.T @ end.gradient, rcond=None
+    )[0]
+    candidates = [collapsed @ (collapsed.T @ reference @ end.params), collapsed @ onward]
+    direction = next(filter(endless, candidates), None)
+    if direction is None:
+        return None
+    direction[np.abs(direction * scale) < 1e-9 * length(direction)] = 0.0
+    terms = [k for k in np.argsort(np.abs(direction * scale)) if direction[k]]
+    alone = [k for k in terms if endless(direction * (np.arange(len(scale)) == k))]
+    if alone:
+        return direction * np.isin(np.arange(len(scale)), alone)
+    for term in terms:
+        without = direction * (np.arange(len(scale)) != term)
+        if endless(without):
+            direction = without
+    return direction
+
+
+def require_finite_maximum(
+    objective: Objective, end: Maximum, reference: Array, names: Sequence[str]
+) -> None:
+    """Refuse complete and quasi-complete separation, naming the terms."""
+    direction = separating_direction(objective, end, reference)
+    if direction is not None:
+        limits = [
+            f"{names[k]} (to {'+' if direction[k] > 0 else '-'}inf)"
+            for k in np.flatnonzero(direction)
+        ]
+        raise EstimationError(
+            f"There is no finite estimate, because of separation: the likelihood keeps rising "
+            f"with the coefficients of {listing(limits)}, which predict some outcomes perfectly. "
+            "Remove such a term, merge rare categories, or use more data.",
+            partial=end,
+        )
+
+
+def checked_maximum(
+    objective: Objective,
+    names: Sequence[str],
+    start: ArrayLike | None = None,
+    *,
+    magnitudes: ArrayLike = 0.0,
+    where: str = "in these data",
+) -> Maximum:
+    """The finite, unique maximum of a concave log-likelihood, or an error that names the terms.
+
+    ``start`` (zero by default) must be a point where no outcome is all but certain.
+    """
+    origin = np.zeros(len(names)) if start is None else np.array(start, dtype=float)
+    first = evaluate_start(objective, origin)
+    require_identified(first[2], names, magnitudes=magnitudes, where=where)
+    try:
+        end = maximize(objective, origin, at_start=first)
+    except EstimationError as error:
+        require_finite_maximum(objective, error.partial, first[2], names)
+        raise
+    require_finite_maximum(objective, end, first[2], names)
+    return end
