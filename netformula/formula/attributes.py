@@ -1,0 +1,177 @@
+"""Read node attributes as a term names them: a name, several, ``~expr`` or a callable."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from netformula.errors import DataError, FormulaError, did_you_mean, listing
+
+from .evaluation import Quoted
+from .levels import select, select_levels, sort_levels
+from .syntax import as_text
+from .values import AsIs, Collapsed, Extreme, Function, numbers, vector
+
+Rows = slice | np.ndarray | None
+
+
+@dataclass(frozen=True, eq=False)
+class Attribute:
+    """One value for each node that was read, and the name that statistics give it."""
+
+    name: str
+    values: Any  # an array or a pandas Categorical
+
+    @cached_property
+    def levels(self) -> list[Any]:
+        return sort_levels(self.values)
+
+    def select(self, selection: Any = None) -> list[Any]:
+        """The levels that R's ``levels=selection`` keeps."""
+        return select_levels(self.values, selection)
+
+    def codes(self, levels: list[Any] | None = None) -> np.ndarray:
+        """Each node's position among the levels, or -1 where its level is not one of them."""
+        known = pd.Index(self.levels if levels is None else levels, dtype=object)
+        return known.get_indexer(pd.Index(vector(self.values), dtype=object)).astype(np.int64)
+
+
+def node_attribute(
+    nodes: pd.DataFrame, spec: Any, rows: Rows = None, *, ids: Any = None, owner: Any = None
+) -> Attribute:
+    """A categorical attribute of the nodes at ``rows``. Several are pasted together with dots.
+
+    ``ids`` names the nodes in errors (by default the index does). A callable is given ``owner``,
+    or else the table.
+    """
+    if isinstance(spec, Collapsed):
+        return _collapse(node_attribute(nodes, spec.attribute, rows, ids=ids, owner=owner), spec)
+    name, columns = _read(nodes, spec, rows, ids, owner)
+    if len(columns) == 1:
+        return Attribute(name, columns[0].values)
+    parts = zip(*(vector(column.values) for column in columns), strict=True)
+    return Attribute(name, vector([".".join(map(as_text, row)) for row in parts]))
+
+
+def node_numbers(
+    nodes: pd.DataFrame,
+    spec: Any,
+    rows: Rows = None,
+    *,
+    ids: Any = None,
+    owner: Any = None,
+    hint: str = "",
+) -> list[Attribute]:
+    """Numeric attributes, one for each column that ``spec`` names. ``hint`` is the cure for text."""
+    attributes = []
+    for column in _read(nodes, spec, rows, ids, owner)[1]:
+        values = vector(column.values)
+        if values.dtype == object:
+            raise DataError(
+                f"The attribute {column.name} is not numeric: it holds"
+                f" {listing(map(repr, column.levels), most=3)}. {hint}".rstrip()
+            )
+        if (infinite := np.isinf(numbers(values))).any():
+            where = _nodes_at(nodes, rows, ids, infinite)
+            raise DataError(f"The attribute {column.name} is infinite for {where}.")
+        attributes.append(Attribute(column.name, numbers(values)))
+    return attributes
+
+
+def _read(
+    nodes: pd.DataFrame, spec: Any, rows: Rows, ids: Any, owner: Any
+) -> tuple[str, list[Attribute]]:
+    positions = np.arange(len(nodes))[slice(None) if rows is None else rows]
+
+    def require_complete(name: str, values: Any) -> None:
+        if (absent := np.asarray(pd.isna(values))).any():
+            raise DataError(
+                f"The attribute {name} is missing for {_nodes_at(nodes, rows, ids, absent)}."
+                " Fill in the values, give them a level of their own, or leave these nodes out."
+            )
+
+    if isinstance(spec, Quoted):
+        used = [column for column in nodes.columns if column in spec.names()]
+        if not spec.names() & {"is.na", "na.rm"}:
+            for column in used:
+                require_complete(column, nodes[column].iloc[positions])
+        # R evaluates over all nodes. That gives nothing where the other nodes have no values.
+        others = nodes[used].drop(index=nodes.index[positions])
+        table = nodes.iloc[positions] if len(others) and others.isna().all().any() else nodes
+        name = spec.left.text.strip('"') if spec.left else spec.text
+        result = spec.evaluate(table)
+    elif callable(spec):
+        name = spec.name if isinstance(spec, Function) else getattr(spec, "__name__", "function")
+        result = spec(nodes if owner is None else owner)
+    elif isinstance(spec, AsIs):
+        name, result = getattr(spec.value, "name", None) or "values", spec.value
+    else:
+        names = _column_names(nodes, spec)
+        name, result = ".".join(names), nodes[names]
+
+    columns = []
+    for label, values in _columns(name, result):
+        if len(values) == 1:
+            values = values[np.zeros(len(nodes), dtype=int)]
+        if len(values) not in (len(nodes), len(positions)):
+            raise FormulaError(f"{label} gives {len(values)} values for {len(positions)} nodes.")
+        values = values[positions] if len(values) == len(nodes) else values
+        require_complete(label, values)
+        columns.append(
+            Attribute(label, values if isinstance(values, pd.Categorical) else vector(values))
+        )
+    return name, columns
+
+
+def _column_names(nodes: pd.DataFrame, spec: Any) -> list[str]:
+    names = [spec] if isinstance(spec, str) else spec
+    if not (
+        isinstance(names, list | np.ndarray)
+        and len(names)
+        and all(isinstance(name, str) for name in names)
+    ):
+        raise FormulaError(
+            'Give an attribute by its name ("age"), as an expression (~log(age)) or as a function.'
+        )
+    for name in names:
+        if name not in nodes.columns:
+            raise FormulaError(
+                f"There is no attribute {name!r}.{did_you_mean(name, nodes.columns)}"
+                f" The attributes are {listing(nodes.columns, most=20) or 'none'}."
+            )
+    return list(names)
+
+
+def _columns(name: str, result: Any) -> list[tuple[str, Any]]:
+    if isinstance(result, pd.DataFrame) and result.shape[1]:
+        named = all(isinstance(label, str) and label for label in result.columns)
+        return [
+            (str(label) if named else f"{name}.{k}", _columns(name, column)[0][1])
+            for k, (label, column) in enumerate(result.items(), start=1)
+        ]
+    if isinstance(getattr(result, "dtype", None), pd.CategoricalDtype):
+        return [(name, pd.Categorical(result))]
+    try:
+        array = vector(result)
+    except (ValueError, OverflowError) as error:
+        raise FormulaError(f"{name} does not give one value for each node.") from error
+    plain = array.dtype != object or all(map(pd.api.types.is_scalar, array.flat))
+    if not plain or not array.size or array.ndim > 2:
+        raise FormulaError(f"{name} does not give one value for each node.")
+    if array.ndim == 2 and array.shape[1] > 1:
+        return [(f"{name}.{k}", column) for k, column in enumerate(array.T, start=1)]
+    return [(name, array.ravel())]
+
+
+def _collapse(attribute: Attribute, spec: Collapsed) -> Attribute:
+    rare = select(attribute.levels, Extreme(False, spec.count), values=attribute.values)
+    values = vector(attribute.values).astype(object)
+    values[np.isin(attribute.codes(), rare)] = as_text(spec.into)
+    return Attribute(attribute.name, vector([as_text(value) for value in values]))
+
+
+def _nodes_at(nodes: pd.DataFrame, rows: Rows, ids: Any, mask: np.ndarray) -> str:
+    labels = np.asarray(nodes.index if ids is None else ids, dtype=object)
+    return listing(labels[slice(None) if rows is None else rows][mask])

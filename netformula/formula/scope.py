@@ -1,0 +1,56 @@
+"""Where the names in a formula's arguments are looked up."""
+
+import inspect
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+
+class Scope:
+    """The data's covariates, then the caller's variables.
+
+    ``used`` records the variables that were read, so that ``Scope(scope.used)`` builds the same
+    model again without holding on to the rest of the caller's namespace.
+    """
+
+    def __init__(
+        self,
+        variables: Mapping[str, Any] | None = None,
+        covariates: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.variables = variables or {}
+        self.covariates = covariates or {}
+        self.used: dict[str, Any] = {}
+
+    @classmethod
+    def of_caller(cls, covariates: Mapping[str, Any] | None = None) -> "Scope":
+        """The variables of the first frame outside this package."""
+        frame = inspect.currentframe()
+        while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "netformula":
+            frame = frame.f_back
+        variables: dict[str, Any] = {}
+        # Before Python 3.12 a comprehension has a frame of its own, which hides its function's.
+        while frame:
+            variables = {**frame.f_locals, **variables}
+            if frame.f_code.co_name not in ("<listcomp>", "<dictcomp>", "<setcomp>"):
+                return cls({**frame.f_globals, **variables}, covariates)
+            frame = frame.f_back
+        return cls(variables, covariates)
+
+    def with_covariates(self, covariates: Mapping[str, Any] | None) -> "Scope":
+        """The same variables behind other covariates. Both scopes share one ``used``."""
+        scope = Scope(self.variables, covariates)
+        scope.used = self.used
+        return scope
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.covariates or name in self.variables
+
+    def __iter__(self) -> Iterator[str]:
+        yield from self.covariates
+        yield from (name for name in self.variables if not name.startswith("_"))
+
+    def __getitem__(self, name: str) -> Any:
+        if name in self.covariates:
+            return self.covariates[name]
+        self.used[name] = self.variables[name]
+        return self.used[name]
