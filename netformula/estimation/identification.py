@@ -13,6 +13,7 @@ from .newton import (
     evaluate,
     evaluate_start,
     maximize,
+    newton_step,
     rounding_error,
     standardized,
 )
@@ -97,13 +98,12 @@ def separating_direction(objective: Objective, end: Maximum, reference: Array) -
     if not collapsed.size:
         return None
 
-    def length(vector: Array) -> float:
-        return float(np.linalg.norm(vector * scale))
+    sizes = np.maximum(np.abs(end.params), 1 / scale)
 
     def endless(direction: Array) -> bool:
         if not direction.any():
             return False
-        stride = direction * (max(length(end.params), 1.0) / length(direction))
+        stride = direction / np.abs(direction / sizes).max()
         for reach in (1000.0, 30.0, 1.0):
             far = evaluate(objective, end.params + reach * stride)
             if far is not None:
@@ -111,15 +111,16 @@ def separating_direction(objective: Objective, end: Maximum, reference: Array) -
         return False
 
     # The path so far, within the collapsed directions; or, as an outlier may have collapsed one
-    # of them harmlessly, the move that a further step would make.
-    onward = np.linalg.lstsq(
-        collapsed.T @ end.information @ collapsed, collapsed.T @ end.gradient, rcond=None
-    )[0]
-    candidates = [collapsed @ (collapsed.T @ reference @ end.params), collapsed @ onward]
+    # of them harmlessly, the step that would have come next.
+    candidates = [
+        collapsed @ (collapsed.T @ reference @ end.params),
+        newton_step(end.information, end.gradient),
+    ]
     direction = next(filter(endless, candidates), None)
     if direction is None:
         return None
-    direction[np.abs(direction * scale) < 1e-9 * length(direction)] = 0.0
+    parts = np.abs(direction / sizes)
+    direction[parts < 1e-9 * parts.max()] = 0.0
     terms = [k for k in np.argsort(np.abs(direction * scale)) if direction[k]]
     alone = [k for k in terms if endless(direction * (np.arange(len(scale)) == k))]
     if alone:

@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+import statsmodels.api as sm
+
+from netformula import EstimationError
+from netformula.estimation.newton import clustered, covariance, maximize
+
+from .test_identification import data, logistic, pairs
+
+
+@pytest.mark.parametrize("scale", [1, 1e9, 1e-9])
+def test_estimates_and_covariances_match_statsmodels_at_any_scale(scale):
+    x, y = data()
+    groups = np.arange(300) % 30
+    plain = sm.Logit(y, x).fit(disp=0)
+    grouped = sm.Logit(y, x).fit(
+        disp=0, cov_type="cluster", cov_kwds={"groups": groups, "use_correction": False}
+    )
+    units = np.array([1, scale, 1, 1])
+    sets = pairs(x * units, y)
+    end = maximize(sets, np.zeros(4))
+    np.testing.assert_allclose(end.params * units, plain.params, rtol=1e-8)
+    square = np.outer(units, units)
+    np.testing.assert_allclose(covariance(end.information) * square, plain.cov_params(), rtol=1e-7)
+    found = clustered(end.information, sets.scores(end.params), groups)
+    np.testing.assert_allclose(found * square, grouped.cov_params() * 30 / 29, rtol=1e-7)
+
+
+def test_a_distant_start_is_damped():
+    objective = logistic(*data())
+    far, near = maximize(objective, [30, -20, 0, 5]), maximize(objective, np.zeros(4))
+    np.testing.assert_allclose(far.params, near.params, atol=1e-9)
+
+
+def test_failures_raise():
+    with pytest.raises(EstimationError, match="did not converge") as caught:
+        maximize(logistic(*data()), np.zeros(4), max_iterations=1)
+    assert caught.value.partial.iterations == 1
+    with pytest.raises(EstimationError, match="not positive definite"):
+        covariance(np.ones((2, 2)))
+    with pytest.raises(EstimationError, match="more clusters"):
+        clustered(np.eye(2), np.ones((4, 2)), [0, 0, 1, 1])
