@@ -110,15 +110,15 @@ def separating_direction(objective: Objective, end: Maximum, reference: Array) -
                 return far[0] >= end.value - 1e-6 - reach * rounding_error(end.value)
         return False
 
-    # The path so far, within the collapsed directions; or, as an outlier may have collapsed one
-    # of them harmlessly, the step that would have come next.
-    candidates = [
-        collapsed @ (collapsed.T @ reference @ end.params),
-        newton_step(end.information, end.gradient),
-    ]
-    direction = next(filter(endless, candidates), None)
-    if direction is None:
-        return None
+    # At a finite maximum the next step is negligible. One that would still move the coefficients,
+    # for no gain, points to infinity. Failing that, as rounding may have wiped out the gradient,
+    # try the path so far within the collapsed directions.
+    direction = newton_step(end.information, end.gradient)
+    drifting = direction @ end.gradient < 1e-9 and np.abs(direction / sizes).max() > 1e-3
+    if not drifting and not endless(direction):
+        direction = collapsed @ (collapsed.T @ reference @ end.params)
+        if not endless(direction):
+            return None
     parts = np.abs(direction / sizes)
     direction[parts < 1e-9 * parts.max()] = 0.0
     terms = [k for k in np.argsort(np.abs(direction * scale)) if direction[k]]
