@@ -70,6 +70,29 @@ def evaluate_start(objective: Objective, start: Array) -> Evaluation:
     return evaluation
 
 
+def with_ridge(objective: Objective, precision: Array) -> Objective:
+    """The objective less ``sum(precision * params**2) / 2``."""
+
+    def penalised(params: Array) -> Evaluation:
+        value, gradient, information = objective(params)
+        pull = precision * params
+        return value - pull @ params / 2, gradient - pull, information + np.diag(precision)
+
+    return penalised
+
+
+def restricted(objective: Objective, free: NDArray[np.bool_]) -> Objective:
+    """The objective as a function of the ``free`` parameters, with the others at zero."""
+
+    def part(values: Array) -> Evaluation:
+        params = np.zeros(len(free))
+        params[free] = values
+        value, gradient, information = objective(params)
+        return value, gradient[free], information[np.ix_(free, free)]
+
+    return part
+
+
 def maximize(
     objective: Objective,
     start: ArrayLike,

@@ -1,5 +1,6 @@
 """The conditional logit on sets whose alternatives are listed row by row."""
 
+import copy
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +12,7 @@ from ..newton import Array
 from .likelihood import ConditionalLogit, Moments
 
 Indices = NDArray[np.int64]
+Unsigned = NDArray[np.uint64]
 
 # How many numbers a block of per-set matrices may hold.
 _BLOCK = 2**18
@@ -52,12 +54,19 @@ class ChoiceSets(ConditionalLogit):
             self.inflation = np.asarray(inflation, dtype=float)[self.event_sets]
         # Features are measured from a chosen row of their set. That keeps the digits of a
         # column with a large mean, and of a score whose event is all but certain.
-        self._anchors = self.bounds[:-1].copy()
+        self._bounds = self.bounds.view(np.uint64)
+        self._anchors = self._bounds[:-1].copy()
         self._anchors[self.event_sets] = self.chosen
 
     @property
     def n_params(self) -> int:
         return int(self.features.shape[1] * (1 + self.context.shape[1]))
+
+    def with_context(self, context: ArrayLike) -> "ChoiceSets":
+        """The same sets, sharing their memory, with another context."""
+        other = copy.copy(self)
+        other.context = _plain(context, float)
+        return other
 
     def set_means(self) -> Array:
         """The plain mean of each feature over each set's listed rows."""
@@ -108,7 +117,7 @@ class ChoiceSets(ConditionalLogit):
 
     def _normalize(self, coefficients: Array) -> tuple[Array, Array, Array]:
         sums = np.empty(len(self.features)), np.empty(len(self.sizes)), np.zeros(coefficients.shape)
-        _softmax(self.features, self.bounds, self._anchors, self.offset, coefficients, *sums)
+        _softmax(self.features, self._bounds, self._anchors, self.offset, coefficients, *sums)
         return sums
 
     def _spread(self, probabilities: Array, means: Array, event_weights: Array) -> Array:
@@ -124,11 +133,11 @@ class ChoiceSets(ConditionalLogit):
             covariances = np.zeros((len(c), width, width))
             _lower_covariances(
                 self.features,
-                self.bounds[first:],
+                self._bounds[first:],
                 self._anchors[block],
                 probabilities,
                 means[block],
-                np.empty(width),
+                np.empty((width, 4)),
                 covariances,
             )
             outer = (weights[block, None] * c)[:, :, None] * c[:, None, :]
@@ -147,11 +156,14 @@ def _plain(values: ArrayLike, dtype: type) -> Any:
     return np.require(values, dtype, ["C", "W", "E"])
 
 
+# The kernels index with unsigned numbers, which spares the test for a negative index.
+
+
 @jit
 def _softmax(
     features: Array,
-    bounds: Indices,
-    anchors: Indices,
+    bounds: Unsigned,
+    anchors: Unsigned,
     offset: Array,
     coefficients: Array,
     probabilities: Array,
@@ -160,43 +172,54 @@ def _softmax(
 ) -> None:
     width = features.shape[1]
     for s in range(len(anchors)):
-        anchor = anchors[s]
+        anchor, rows = anchors[s], range(bounds[s], bounds[s + 1])
         largest = -np.inf
-        for row in range(bounds[s], bounds[s + 1]):
+        for row in rows:
             utility = offset[row] if len(offset) else 0.0
             for k in range(width):
                 utility += coefficients[s, k] * (features[row, k] - features[anchor, k])
             probabilities[row] = utility
-            if utility > largest:
-                largest = utility
+            largest = max(largest, utility)
         total = 0.0
-        for row in range(bounds[s], bounds[s + 1]):
+        for row in rows:
             probabilities[row] = np.exp(probabilities[row] - largest)
             total += probabilities[row]
         log_totals[s] = largest + np.log(total)
-        for row in range(bounds[s], bounds[s + 1]):
-            probability = probabilities[row] / total
-            probabilities[row] = probability
-            for k in range(width):
-                means[s, k] += probability * (features[row, k] - features[anchor, k])
+        for row in rows:
+            probabilities[row] /= total
+        for k in range(width):
+            mean, origin = 0.0, features[anchor, k]
+            for row in rows:
+                mean += probabilities[row] * (features[row, k] - origin)
+            means[s, k] = mean
 
 
 @jit
 def _lower_covariances(
     features: Array,
-    bounds: Indices,
-    anchors: Indices,
+    bounds: Unsigned,
+    anchors: Unsigned,
     probabilities: Array,
     means: Array,
     centred: Array,
     covariances: Array,
 ) -> None:
+    """Rows go four at a time, so that each sum is loaded and stored a quarter as often."""
     width = features.shape[1]
     for s in range(len(anchors)):
-        anchor = anchors[s]
-        for row in range(bounds[s], bounds[s + 1]):
+        anchor, last = anchors[s], bounds[s + 1] - np.uint64(1)
+        for a in range(bounds[s], bounds[s + 1], np.uint64(4)):
+            b = min(a + np.uint64(1), last)
+            c = min(a + np.uint64(2), last)
+            d = min(a + np.uint64(3), last)
+            pa, pb = probabilities[a], probabilities[b] * (b > a)
+            pc, pd = probabilities[c] * (c > b), probabilities[d] * (d > c)
             for j in range(width):
-                centred[j] = features[row, j] - features[anchor, j] - means[s, j]
-                weighted = probabilities[row] * centred[j]
+                origin, mean = features[anchor, j], means[s, j]
+                xa, xb = features[a, j] - origin - mean, features[b, j] - origin - mean
+                xc, xd = features[c, j] - origin - mean, features[d, j] - origin - mean
+                centred[j, 0], centred[j, 1], centred[j, 2], centred[j, 3] = xa, xb, xc, xd
                 for k in range(j + 1):
-                    covariances[s, j, k] += weighted * centred[k]
+                    covariances[s, j, k] += (pa * xa * centred[k, 0] + pb * xb * centred[k, 1]) + (
+                        pc * xc * centred[k, 2] + pd * xd * centred[k, 3]
+                    )
