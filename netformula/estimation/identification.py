@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from ..errors import EstimationError, listing
 from .newton import (
     Array,
+    Evaluation,
     Maximum,
     Objective,
     evaluate,
@@ -150,6 +151,24 @@ def require_finite_maximum(
         )
 
 
+def finite_maximum(
+    objective: Objective,
+    start: Array,
+    reference: Array,
+    names: Sequence[str],
+    at_start: Evaluation | None = None,
+) -> Maximum:
+    """``maximize`` from any start, with separation refused. The terms must be identified."""
+    at_start = at_start or evaluate_start(objective, start)
+    try:
+        end = maximize(objective, start, at_start=at_start)
+    except EstimationError as error:
+        require_finite_maximum(objective, error.partial, reference, names)
+        raise
+    require_finite_maximum(objective, end, reference, names)
+    return end
+
+
 def checked_maximum(
     objective: Objective,
     names: Sequence[str],
@@ -165,10 +184,4 @@ def checked_maximum(
     origin = np.zeros(len(names)) if start is None else np.array(start, dtype=float)
     first = evaluate_start(objective, origin)
     require_identified(first[2], names, magnitudes=magnitudes, where=where)
-    try:
-        end = maximize(objective, origin, at_start=first)
-    except EstimationError as error:
-        require_finite_maximum(objective, error.partial, first[2], names)
-        raise
-    require_finite_maximum(objective, end, first[2], names)
-    return end
+    return finite_maximum(objective, origin, first[2], names, first)
