@@ -1,0 +1,1 @@
+"""Networks, events and their readers: checked once, then immutable."""

@@ -1,0 +1,134 @@
+"""Put a matrix of values for pairs of nodes into the order of the nodes."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from netformula.data.columns import as_numbers
+from netformula.data.ids import locate, unique_ids
+from netformula.data.tables import holds_text, is_nameless, quoted
+from netformula.errors import DataError, listing
+
+Matrix = np.ndarray | sparse.csr_array
+
+
+def align_matrix(values: Any, ids: pd.Index, n_first: int, name: str) -> Matrix:
+    """An n x n matrix of finite floats, from an array, a sparse matrix or a labelled DataFrame.
+
+    With two modes it may be first mode by second, which fills both off-diagonal blocks. Gaps are
+    allowed only where no tie can be, and become zeros.
+    """
+    what = f"covariate {name!r}"
+    n = len(ids)
+    matrix, row_labels, column_labels = labelled_matrix(values, what)
+    block = (n_first, n - n_first)
+    if matrix.shape != (n, n) and not (n_first and matrix.shape == block):
+        either = f" or {block[0]} x {block[1]} (first mode by second)" if n_first else ""
+        raise DataError(
+            f"The {what} is {matrix.shape[0]} x {matrix.shape[1]}, but with {n} nodes it must be "
+            f"{n} x {n}{either}.{_label_difference(row_labels, ids)}"
+        )
+    square = matrix.shape == (n, n)
+    if square:
+        row_labels, column_labels = shared_labels(row_labels, column_labels)
+    matrix = matrix[label_order(row_labels, ids if square else ids[:n_first], what)]
+    matrix = matrix[:, label_order(column_labels, ids if square else ids[n_first:], what)]
+    if not square and sparse.issparse(matrix):
+        matrix = sparse.block_array([[None, matrix], [matrix.T, None]], format="csr")
+    elif not square:
+        whole = np.zeros((n, n))
+        whole[:n_first, n_first:], whole[n_first:, :n_first] = matrix, matrix.T
+        matrix = whole
+    return _without_gaps(matrix, ids, n_first, what)
+
+
+def labelled_matrix(values: Any, what: str) -> tuple[Matrix, pd.Index | None, pd.Index | None]:
+    """A matrix of floats with its row and column labels, which are None if it has none."""
+    if sparse.issparse(values) and values.ndim == 2:
+        return sparse.csr_array(values, dtype=float), None, None
+    if isinstance(values, pd.DataFrame):
+        return _from_frame(values, what)
+    try:
+        matrix = np.ma.asarray(values, dtype=float).filled(np.nan).view(np.ndarray)
+    except (TypeError, ValueError):
+        matrix = np.empty(0)
+    if matrix.ndim != 2:
+        raise DataError(
+            f"The {what} must be a matrix of numbers: a two-dimensional array or a DataFrame."
+        )
+    return matrix, None, None
+
+
+def shared_labels(
+    rows: pd.Index | None, columns: pd.Index | None
+) -> tuple[pd.Index | None, pd.Index | None]:
+    """A square matrix that is labelled along one side has the same order along the other."""
+    return (columns if rows is None else rows), (rows if columns is None else columns)
+
+
+def label_order(labels: pd.Index | None, ids: pd.Index, what: str) -> np.ndarray:
+    """Where each id is among as many labels. Without labels, the order is already right."""
+    if labels is None:
+        return np.arange(len(ids))
+    return np.argsort(locate(labels, ids, what))
+
+
+def _from_frame(
+    frame: pd.DataFrame, what: str
+) -> tuple[np.ndarray, pd.Index | None, pd.Index | None]:
+    if frame.shape[1] and _is_default(frame.index):
+        first = frame.iloc[:, 0]
+        if is_nameless(first.name) or (holds_text(first) and first.is_unique and len(first) > 2):
+            raise DataError(
+                f"The first column of the {what} seems to hold the labels of its rows: use "
+                "read_csv(..., index_col=0), with sep=... if the file is not separated by commas."
+            )
+    labels = [
+        None if _is_default(axis) else unique_ids(axis, f"{side} index of the {what}")
+        for side, axis in (("row", frame.index), ("column", frame.columns))
+    ]
+    if all(dtype.kind in "biuf" for dtype in frame.dtypes):
+        matrix = frame.to_numpy(float, na_value=np.nan)
+    else:
+        matrix = np.column_stack([as_numbers(column, what) for _, column in frame.items()])
+    return matrix, labels[0], labels[1]
+
+
+def _is_default(axis: pd.Index) -> bool:
+    return isinstance(axis, pd.RangeIndex) and axis.start == 0 and axis.step == 1
+
+
+def _label_difference(labels: pd.Index | None, ids: pd.Index) -> str:
+    if labels is None:
+        return ""
+    given, wanted = labels.astype(str), ids.astype(str)
+    lacking, extra = wanted.difference(given), given.difference(wanted)
+    return (f" It lacks {quoted(lacking)}." if len(lacking) else "") + (
+        f" It also has {quoted(extra)}: select with .loc[ids, ids]." if len(extra) else ""
+    )
+
+
+def _without_gaps(matrix: Any, ids: pd.Index, n_first: int, what: str) -> Matrix:
+    entries = matrix.data if sparse.issparse(matrix) else matrix
+    gaps = ~np.isfinite(entries)
+    if gaps.any():
+        if sparse.issparse(matrix):
+            tails, heads = (axis[gaps] for axis in matrix.tocoo().coords)
+        else:
+            tails, heads = np.nonzero(gaps)
+        read = (tails < n_first) & (heads >= n_first) if n_first else tails != heads
+        if read.any():
+            pairs = zip(ids[tails[read][:5]], ids[heads[read][:5]], strict=True)
+            raise DataError(
+                f"The {what} is missing (NaN) or infinite for {read.sum():,} pairs, such as "
+                f"{listing(pairs)}. Every pair needs a value: fill them in, as with .fillna(0)."
+            )
+        entries[gaps] = 0
+    if sparse.issparse(matrix):
+        matrix.sum_duplicates()
+        return matrix
+    matrix = np.ascontiguousarray(matrix)
+    matrix.flags.writeable = False
+    return matrix

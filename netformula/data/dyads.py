@@ -1,0 +1,42 @@
+"""Lists of dyads as arrays of node positions, one row each."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from netformula.errors import DataError
+
+# 1.6 GB as an array, and several times that while it is sorted.
+MAX_LISTED_DYADS = 100_000_000
+
+
+def dyad_keys(pairs: np.ndarray, n: int, directed: bool = True) -> np.ndarray:
+    """One integer for each dyad, which sorts as its (tail, head) does."""
+    tails, heads = pairs[:, 0], pairs[:, 1]
+    if not directed:
+        tails, heads = np.minimum(tails, heads), np.maximum(tails, heads)
+    return tails * n + heads
+
+
+def canonical(pairs: ArrayLike, n: int, directed: bool) -> np.ndarray:
+    """Sorted, distinct, read-only dyads, with tail < head unless they are directed."""
+    keys = np.sort(dyad_keys(np.asarray(pairs, dtype=np.int64).reshape(-1, 2), n, directed))
+    keys = keys[np.diff(keys, prepend=-1) != 0]
+    dyads = np.column_stack(np.divmod(keys, n))
+    dyads.flags.writeable = False
+    return dyads
+
+
+def among(pairs: np.ndarray, others: np.ndarray, n: int) -> np.ndarray:
+    """Which of some canonical dyads are among others."""
+    return np.isin(dyad_keys(pairs, n), dyad_keys(others, n), assume_unique=True)
+
+
+def between(tails: np.ndarray, heads: np.ndarray) -> np.ndarray:
+    """Every pair of a tail and a different head."""
+    if len(tails) * len(heads) > MAX_LISTED_DYADS:
+        raise DataError(
+            f"This would list {len(tails) * len(heads):,} dyads, and the limit is "
+            f"{MAX_LISTED_DYADS:,}. Work with a part of the network: net.subnetwork(...)."
+        )
+    pairs = np.column_stack([np.repeat(tails, len(heads)), np.tile(heads, len(tails))])
+    return pairs[pairs[:, 0] != pairs[:, 1]]

@@ -1,0 +1,136 @@
+"""Convert to and from the graphs of networkx and igraph."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from netformula.errors import DataError
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+    from netformula.data.network import Network
+
+
+def library_of(candidate: object) -> str | None:
+    """Which library a graph comes from, found without importing either."""
+    for cls in type(candidate).__mro__:
+        library = cls.__module__.partition(".")[0]
+        if cls.__name__ == "Graph" and library in ("networkx", "igraph"):
+            return library
+    return None
+
+
+def networkx_arguments(graph: nx.Graph) -> dict[str, Any]:
+    """The arguments of `Network.from_edges` for a networkx graph."""
+    if library_of(graph) != "networkx":
+        raise DataError(f"Expected a networkx graph, not {type(graph).__name__}.")
+    nodes = pd.DataFrame([data for _, data in graph.nodes(data=True)])
+    ties = list(graph.edges(data=True))
+    arguments = _arguments(graph, nodes, ties, pd.DataFrame([tie[2] for tie in ties]))
+    if "bipartite" in nodes:
+        arguments["bipartite"] = "bipartite"
+        if nodes["bipartite"].dtype == bool:
+            nodes["bipartite"] = nodes["bipartite"].astype(int)
+    if isinstance(missing := graph.graph.get("missing"), pd.DataFrame):
+        arguments["missing"] = missing[missing.isin(list(graph)).all(axis=1)]
+    if isinstance(covariates := graph.graph.get("covariates"), dict):
+        kept = list(graph)
+        arguments["covariates"] = {
+            name: x.reindex(index=kept, columns=kept)
+            if isinstance(x, pd.DataFrame)
+            else _restricted(x, kept)
+            for name, x in covariates.items()
+        }
+    return arguments | {"directed": graph.is_directed()}
+
+
+def igraph_arguments(graph: Any) -> dict[str, Any]:
+    """The arguments of `Network.from_edges` for an igraph graph."""
+    if library_of(graph) != "igraph":
+        raise DataError(f"Expected an igraph graph, not {type(graph).__name__}.")
+    nodes = pd.DataFrame(
+        {name: graph.vs[name] for name in graph.vs.attributes()}, index=range(graph.vcount())
+    )
+    ids = nodes.pop("name").tolist() if "name" in nodes else range(graph.vcount())
+    ties = [(ids[tail], ids[head]) for tail, head in graph.get_edgelist()]
+    columns = pd.DataFrame({name: graph.es[name] for name in graph.es.attributes()})
+    arguments = _arguments(ids, nodes, ties, columns)
+    if "type" in nodes and nodes["type"].dtype == bool and nodes["type"].nunique() == 2:
+        nodes["type"] = pd.Categorical(nodes["type"])
+        arguments["bipartite"] = "type"
+    return arguments | {"directed": graph.is_directed()}
+
+
+def to_networkx(network: Network) -> nx.Graph:
+    import networkx as nx
+
+    graph = nx.DiGraph() if network.directed else nx.Graph()
+    nodes = network.nodes.drop(columns=network.node_id)
+    if network.n_first:
+        nodes["bipartite"] = (np.arange(network.n_nodes) >= network.n_first).astype(int)
+    graph.add_nodes_from(zip(network.ids.tolist(), _records(nodes), strict=True))
+    edges = network.edges
+    ends = edges.pop("source").tolist(), edges.pop("target").tolist()
+    graph.add_edges_from(zip(*ends, _records(edges), strict=True))
+    if len(network.unobserved):
+        graph.graph["missing"] = network.missing
+    if network.covariates:
+        graph.graph["covariates"] = {
+            name: pd.DataFrame(x, network.ids, network.ids)
+            if isinstance(x, np.ndarray)
+            else nx.relabel_nodes(
+                nx.from_scipy_sparse_array(x, create_using=nx.DiGraph),
+                dict(enumerate(network.ids.tolist())),
+            )
+            for name, x in network.covariates.items()
+        }
+    return graph
+
+
+def _restricted(covariate: Any, kept: list[Any]) -> Any:
+    """A sparse covariate travels as a weighted graph, so that it follows the nodes by id."""
+    import networkx as nx
+
+    if library_of(covariate) != "networkx" or not all(node in covariate for node in kept):
+        raise DataError(
+            "The covariates in graph.graph['covariates'] do not cover the graph's nodes. "
+            "Delete that entry, and pass covariates=... instead."
+        )
+    return nx.to_scipy_sparse_array(covariate, nodelist=kept)
+
+
+def _arguments(
+    ids: Iterable[Any], nodes: pd.DataFrame, ties: list[Any], columns: pd.DataFrame
+) -> dict[str, Any]:
+    node_id = "id"
+    while node_id in nodes:
+        node_id = f"node_{node_id}"
+    nodes.insert(0, node_id, pd.Series(list(ids), dtype=object))
+    ends = {
+        name: pd.Series([tie[end] for tie in ties], dtype=object)
+        for end, name in enumerate(["source", "target"])
+    }
+    edges = pd.DataFrame(ends).join(columns.drop(columns=list(ends), errors="ignore"))
+    # In a graph every edge is a tie, unless its weight says otherwise.
+    doubtful = "weight" in edges and (pd.to_numeric(edges["weight"], errors="coerce") <= 0).any()
+    return {
+        "edges": edges,
+        "nodes": nodes,
+        "node_id": node_id,
+        "weight": None if doubtful else False,
+    }
+
+
+def _records(table: pd.DataFrame) -> list[dict[Any, Any]]:
+    """A dict for each row, without its gaps."""
+    if not table.shape[1]:
+        return [{} for _ in range(len(table))]
+    return [
+        {name: value for (name, value), known in zip(row.items(), present, strict=True) if known}
+        for row, present in zip(table.to_dict("records"), table.notna().to_numpy(), strict=True)
+    ]

@@ -1,0 +1,135 @@
+"""Ids of nodes and actors. ``1``, ``1.0``, ``"1"`` and ``" 1"`` are the same id."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from netformula.data.tables import quoted
+from netformula.errors import DataError, did_you_mean, listing
+
+WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9][0-9]*))\.0+")
+
+
+def tidy_text(text: str) -> str:
+    """Text without padding, and with one encoding for each accented letter."""
+    return text.strip() if text.isascii() else unicodedata.normalize("NFC", text).strip()
+
+
+def look_alikes(values: Iterable[object]) -> list[list[object]]:
+    """The groups of distinct values that differ only in letter case or spaces."""
+    groups: dict[str, list[object]] = {}
+    for value in values:
+        groups.setdefault("".join(tidy_text(str(value)).casefold().split()), []).append(value)
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def unique_ids(values: Any, what: str) -> pd.Index:
+    """The ids of a table with one row each, in its order. ``what`` is as in "node table"."""
+    codes, distinct = _factorize(values, what)
+    ids = distinct[codes]
+    repeated = _keys(distinct)[codes].duplicated()
+    if repeated.any():
+        raise DataError(
+            f"The {what} lists {quoted(ids[repeated].unique())} more than once. Each id needs "
+            "exactly one entry, and the two modes of a two-mode network need different ids."
+        )
+    return ids
+
+
+def collect_ids(columns: Iterable[Any], what: str) -> pd.Index:
+    """The sorted ids that occur in some columns, for when no table lists them."""
+    found: dict[object, object] = {}
+    for column in columns:
+        distinct = _factorize(column, what)[1]
+        found.update(zip(_keys(distinct).tolist(), distinct.tolist(), strict=True))
+    texts = [value for value in found.values() if isinstance(value, str)]
+    if alike := look_alikes(texts) or _padded_numbers(found):
+        raise DataError(
+            f"The {what} has ids that differ only in case, spaces or leading zeros: "
+            f"{listing(' and '.join(map(repr, group)) for group in alike)}. Spell each one way, "
+            "or list them all in a table of their own if they really are different."
+        )
+    return _index([found[key] for key in sorted(found, key=_sort_key)])
+
+
+def locate(values: Any, ids: pd.Index, what: str, among: str = "the nodes") -> np.ndarray:
+    """The position in ``ids`` of each value. An unknown one is an error, with the nearest match."""
+    codes, distinct = _factorize(values, what)
+    if ids.dtype.kind == distinct.dtype.kind == "i":
+        positions = ids.get_indexer(distinct)
+    else:
+        positions = _keys(ids).astype(str).get_indexer(_keys(distinct).astype(str))
+    unknown = distinct[positions < 0]
+    if len(unknown):
+        nearest = did_you_mean(unknown[0], ids[:20_000]) if isinstance(unknown[0], str) else ""
+        raise DataError(
+            f"The {what} names {len(unknown):,} id{'s' * (len(unknown) > 1)} not among {among}: "
+            f"{quoted(unknown)}.{nearest} The known ids are {quoted(ids)}. Correct the spelling, "
+            "or add what is lacking. Ids with leading zeros need read_csv(..., dtype=str)."
+        )
+    return positions[codes].astype(np.int64)
+
+
+def _factorize(values: Any, what: str) -> tuple[np.ndarray, pd.Index]:
+    """Codes and tidied distinct values, so that the work in Python is once an id, not a row."""
+    if not isinstance(values, pd.Series | pd.Index | np.ndarray):
+        values = _index(list(values))
+    try:
+        codes, distinct = pd.factorize(values)
+    except TypeError:
+        raise DataError(f"The ids in the {what} must be numbers or text, one to a cell.") from None
+    if (codes < 0).any():
+        raise DataError(f"The {what} has a missing id.")
+    if distinct.dtype.kind == "i":
+        return codes, pd.Index(np.asarray(distinct, dtype=np.int64))
+    return codes, _index([_tidy(value, what) for value in distinct.tolist()])
+
+
+def _tidy(value: Any, what: str) -> Any:
+    if isinstance(value, str):
+        return tidy_text(value)
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, float) and value.is_integer():
+        if abs(value) >= 2**53:
+            raise DataError(
+                f"The {what} holds long ids as floating-point numbers ({value!r}), which lose "
+                "their last digits. Read them as text: read_csv(..., dtype=str)."
+            )
+        return int(value)
+    return value
+
+
+def _index(values: list[Any]) -> pd.Index:
+    mixed = len(set(map(type, values))) > 1
+    return pd.Index(values, dtype=object if mixed else None, tupleize_cols=False)
+
+
+def _keys(ids: pd.Index) -> pd.Index:
+    """What two ids share if they are the same."""
+    if ids.dtype.kind == "i":
+        return ids
+    return pd.Index([_key(value) for value in ids.tolist()], dtype=object)
+
+
+def _key(value: object) -> object:
+    text = str(value)
+    if "." in text and (match := WHOLE_NUMBER.fullmatch(text)):
+        text = match[1]
+    is_integer = text.isascii() and text.removeprefix("-").isdigit() and len(text) < 100
+    return int(text) if is_integer and str(int(text)) == text else text
+
+
+def _sort_key(key: object) -> tuple[bool, object]:
+    return isinstance(key, str), key
+
+
+def _padded_numbers(found: dict[object, object]) -> list[list[object]]:
+    """Pairs such as "007" and 7, which arise when only one of two columns is read as numbers."""
+    padded = (key for key in found if isinstance(key, str) and key.startswith("0"))
+    plain = {key: _key(key.lstrip("0") or "0") for key in padded}
+    return [[key, found[n]] for key, n in plain.items() if isinstance(n, int) and n in found]

@@ -1,0 +1,384 @@
+"""The network that models are fitted to."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Mapping
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from netformula.data import graphs
+from netformula.data.adjacency import adjacency_parts
+from netformula.data.columns import checked_attributes
+from netformula.data.covariates import Matrix, align_matrix
+from netformula.data.dyads import among, between, canonical, dyad_keys
+from netformula.data.edges import EdgeRules, Parts, edge_parts
+from netformula.data.ids import locate
+from netformula.data.nodes import aligned_attributes
+from netformula.data.tables import quoted
+from netformula.errors import DataError, did_you_mean, require_choice
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+
+class Network:
+    """A binary network with node attributes, dyadic covariates and perhaps unobserved dyads.
+
+    Build one with `from_edges`, `from_adjacency` or `from_networkx`. It never changes: the
+    ``with_...`` methods return a new one.
+    """
+
+    def __init__(self, parts: Parts, covariates: Mapping[str, Matrix] | None = None) -> None:
+        self._parts = parts
+        self._covariates = dict(covariates or {})
+
+    @classmethod
+    def from_edges(
+        cls,
+        edges: pd.DataFrame,
+        nodes: pd.DataFrame | None = None,
+        *,
+        directed: bool,
+        source: Hashable = "source",
+        target: Hashable = "target",
+        node_id: Hashable = "id",
+        bipartite: int | str | None = None,
+        missing: pd.DataFrame | None = None,
+        covariates: Mapping[str, Any] | None = None,
+        repeated: str = "error",
+        loops: str = "error",
+        weight: Hashable = None,
+    ) -> Network:
+        """A network from a table with a row for each tie.
+
+        ``nodes`` fixes the order and brings attributes and isolates; without it the ids are
+        sorted. ``bipartite`` is the number of leading nodes in the first mode, the name of a
+        two-valued column, or True if the sources are one mode and the targets the other.
+        ``missing`` lists unobserved dyads in the same two columns as ``edges``.
+
+        ``repeated="merge"`` counts repeated rows once, and ``loops="drop"`` leaves out ties from
+        a node to itself. ``weight`` names a column in which 0 means no tie and a gap means
+        unobserved; ``weight=False`` says that every row is a tie, whatever else it holds.
+        """
+        rules = EdgeRules(source, target, repeated, loops, weight)
+        parts, order = edge_parts(edges, nodes, node_id, directed, bipartite, missing, rules)
+        return cls(parts)._with_covariates(covariates, order)
+
+    @classmethod
+    def from_adjacency(
+        cls,
+        matrix: Any,
+        nodes: pd.DataFrame | None = None,
+        *,
+        directed: bool,
+        bipartite: bool = False,
+        node_id: Hashable = "id",
+        covariates: Mapping[str, Any] | None = None,
+        loops: str = "error",
+    ) -> Network:
+        """A network from an array, sparse matrix or labelled DataFrame of 0, 1 and NaN (unobserved).
+
+        With ``bipartite=True`` the rows are the first mode and the columns the second.
+        """
+        parts = adjacency_parts(matrix, nodes, node_id, directed, bipartite, loops)
+        return cls(parts).with_covariates(covariates or {})
+
+    @classmethod
+    def from_networkx(cls, graph: nx.Graph, **options: Any) -> Network:
+        """A network from a networkx graph: two-mode if its nodes have ``bipartite`` set.
+
+        The options are those of `from_edges`, such as ``loops`` and ``covariates``.
+        """
+        return cls.from_edges(**(graphs.networkx_arguments(graph) | options))
+
+    @classmethod
+    def from_igraph(cls, graph: Any, **options: Any) -> Network:
+        """A network from an igraph graph: two-mode if its vertices have a Boolean ``type``."""
+        return cls.from_edges(**(graphs.igraph_arguments(graph) | options))
+
+    @property
+    def ids(self) -> pd.Index:
+        """The nodes' ids, in order."""
+        return self._parts.ids
+
+    @property
+    def ties(self) -> np.ndarray:
+        """The observed ties as sorted pairs of node positions; tail < head unless directed."""
+        return self._parts.ties
+
+    @property
+    def unobserved(self) -> np.ndarray:
+        """The dyads whose state is unknown, in the same form as `ties`."""
+        return self._parts.unobserved
+
+    @property
+    def directed(self) -> bool:
+        return self._parts.directed
+
+    @property
+    def n_first(self) -> int:
+        """The size of the first mode, whose nodes lead; 0 if there is only one mode."""
+        return self._parts.n_first
+
+    @property
+    def kind(self) -> str:
+        """One of "undirected", "directed" and "bipartite"."""
+        return "bipartite" if self.n_first else "directed" if self.directed else "undirected"
+
+    @property
+    def n_nodes(self) -> int:
+        return len(self.ids)
+
+    @property
+    def n_edges(self) -> int:
+        return len(self.ties)
+
+    @property
+    def n_dyads(self) -> int:
+        """How many ties there could be, observed or not."""
+        n = self.n_nodes
+        if self.n_first:
+            return self.n_first * (n - self.n_first)
+        return n * (n - 1) // (1 if self.directed else 2)
+
+    @property
+    def node_id(self) -> Hashable:
+        """The name of the column of `nodes` that holds the ids."""
+        return self._parts.node_id
+
+    @property
+    def nodes(self) -> pd.DataFrame:
+        """The ids and attributes, with a row for each node position."""
+        table = self._parts.attributes.copy()
+        table.insert(0, self.node_id, self.ids)
+        return table
+
+    @property
+    def edges(self) -> pd.DataFrame:
+        """The observed ties by id, with any other columns that they came with."""
+        return self._by_id(self.ties).join(self._parts.edge_attributes)
+
+    @property
+    def missing(self) -> pd.DataFrame:
+        """The unobserved dyads by id."""
+        return self._by_id(self.unobserved)
+
+    @property
+    def covariates(self) -> Mapping[str, Matrix]:
+        """The dyadic covariates by name, each n x n in the order of the nodes."""
+        return MappingProxyType(self._covariates)
+
+    def positions(self, ids: Any) -> np.ndarray:
+        """The positions of the nodes with these ids."""
+        several = isinstance(ids, Iterable) and not isinstance(ids, str)
+        return locate(ids if several else [ids], self.ids, "list of nodes")
+
+    def adjacency(self, attribute: str | None = None) -> sparse.csr_array:
+        """The sparse n x n matrix of observed ties: ones, or a numeric column of `edges`."""
+        values = np.ones(self.n_edges)
+        if attribute is not None:
+            numeric = self._parts.edge_attributes.select_dtypes(["number", "bool"])
+            if attribute not in numeric:
+                raise DataError(
+                    f"The edges have no numeric column {attribute!r}."
+                    + did_you_mean(attribute, numeric)
+                )
+            values = numeric[attribute].to_numpy(float, na_value=np.nan)
+        matrix = sparse.csr_array((values, tuple(self.ties.T)), shape=(self.n_nodes,) * 2)
+        return matrix if self.directed else matrix + matrix.T
+
+    def align(self, x: Any, name: str, attribute: str | None = None) -> Matrix:
+        """A dyadic covariate in the order of the nodes; sparse if it was sparse or a network.
+
+        ``attribute`` takes a network's values from a column of its edges.
+        """
+        return align_covariate(x, self.ids, self.n_first, name, attribute)
+
+    def with_ties(self, ties: ArrayLike, unobserved: ArrayLike | None = None) -> Network:
+        """The same nodes and covariates with other ties: unchecked pairs of positions."""
+        n = self.n_nodes
+        parts = self._parts._replace(
+            ties=canonical(ties, n, self.directed),
+            unobserved=canonical([] if unobserved is None else unobserved, n, self.directed),
+            edge_attributes=NO_COLUMNS,
+        )
+        return Network(parts, self._covariates)
+
+    def with_nodes(self, table: pd.DataFrame | None = None, /, **columns: Any) -> Network:
+        """The same network with node attributes added or replaced.
+
+        A table is matched by its id column, and a dict or Series by its keys. Anything else is in
+        the order of the nodes.
+        """
+        added = aligned_attributes(table, columns, self.ids, self.node_id)
+        attributes = self._parts.attributes.copy()
+        for name, column in checked_attributes(added, "node table").items():
+            attributes[name] = column
+        return Network(self._parts._replace(attributes=attributes), self._covariates)
+
+    def with_covariates(self, covariates: Mapping[str, Any]) -> Network:
+        """The same network with dyadic covariates added or replaced."""
+        return self._with_covariates(covariates, np.arange(self.n_nodes))
+
+    def with_nonrespondents(self, ids: Any, reported_by: str = "either") -> Network:
+        """The same network, with what these nodes would report unobserved.
+
+        That is their outgoing dyads, or all their dyads in a two-mode network. An undirected dyad
+        is known if either end responded; with ``reported_by="both"``, only if both did. The node
+        attribute ``respondent`` is False for these nodes, and for any that it was False for.
+        """
+        require_choice("reported_by", reported_by, ["either", "both"])
+        if reported_by == "both" and self.kind != "undirected":
+            raise DataError('reported_by="both" is for undirected networks with one mode.')
+        silent = np.zeros(self.n_nodes, dtype=bool)
+        silent[self.positions(ids)] = True
+        if "respondent" in self._parts.attributes:
+            earlier = self._parts.attributes["respondent"]
+            if earlier.dtype != bool:
+                raise DataError(
+                    "The nodes already have a column 'respondent' that is not True or False, and "
+                    "this method would overwrite it. Rename it in the node table."
+                )
+            silent |= ~earlier.to_numpy()
+        n, everyone, quiet = self.n_nodes, np.arange(self.n_nodes), np.flatnonzero(silent)
+        if self.n_first:
+            first, second = np.split(everyone, [self.n_first])
+            lost = [between(first[silent[first]], second), between(first, second[silent[second]])]
+        else:
+            lost = [between(quiet, everyone if self.directed or reported_by == "both" else quiet)]
+        unobserved = canonical(np.concatenate([self.unobserved, *lost]), n, self.directed)
+        parts = self._parts.keeping(~among(self.ties, unobserved, n))
+        network = Network(parts._replace(unobserved=unobserved), self._covariates)
+        return network.with_nodes(respondent=~silent)
+
+    def subnetwork(self, positions: ArrayLike) -> Network:
+        """The network among some nodes, given by position or by a mask. Their order is kept."""
+        try:
+            kept = np.unique(np.arange(self.n_nodes)[np.asarray(positions)])
+        except IndexError:
+            raise DataError(
+                f"subnetwork takes positions from 0 to {self.n_nodes - 1}, or True or False for "
+                "each node. For ids, use net.subnetwork(net.positions(ids))."
+            ) from None
+        n_first = int((kept < self.n_first).sum())
+        if not len(kept) or (self.n_first and n_first in (0, len(kept))):
+            raise DataError("A subnetwork needs at least one node of each mode.")
+        renumbered = np.full(self.n_nodes, -1)
+        renumbered[kept] = np.arange(len(kept))
+        parts = self._parts.keeping((renumbered[self.ties] >= 0).all(axis=1))
+        unobserved = renumbered[self.unobserved]
+        parts = parts._replace(
+            ids=self.ids[kept],
+            attributes=parts.attributes.iloc[kept].reset_index(drop=True),
+            n_first=n_first,
+            ties=canonical(renumbered[parts.ties], len(kept), True),
+            unobserved=canonical(unobserved[(unobserved >= 0).all(axis=1)], len(kept), True),
+        )
+        covariates = {name: x[kept][:, kept] for name, x in self._covariates.items()}
+        return Network(parts).with_covariates(covariates)
+
+    def to_networkx(self) -> nx.Graph:
+        """A networkx graph. Unobserved dyads and covariates travel in ``graph.graph``."""
+        return graphs.to_networkx(self)
+
+    def __eq__(self, other: object) -> bool:
+        """Whether two networks have the same nodes in the same order, ties and unobserved dyads."""
+        return (
+            isinstance(other, Network)
+            and (self.directed, self.n_first) == (other.directed, other.n_first)
+            and self.ids.equals(other.ids)
+            and np.array_equal(self.ties, other.ties)
+            and np.array_equal(self.unobserved, other.unobserved)
+        )
+
+    def __hash__(self) -> int:
+        return hash((self.kind, self.n_nodes, dyad_keys(self.ties, self.n_nodes).tobytes()))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Pickling forgets that an array was read-only.
+        vars(self).update(state)
+        for array in (self.ties, self.unobserved, *self._covariates.values()):
+            if isinstance(array, np.ndarray):
+                array.flags.writeable = False
+
+    def __repr__(self) -> str:
+        facts = [self.kind, f"{self.n_nodes:,} nodes", f"{self.n_edges:,} edges"]
+        if len(self.unobserved):
+            facts.append(f"{len(self.unobserved):,} unobserved dyads")
+        lists = {"attributes": list(self._parts.attributes), "covariates": list(self._covariates)}
+        names = "".join(f"; {title} {quoted(items)}" for title, items in lists.items() if items)
+        return f"<Network: {', '.join(facts)}{names}>"
+
+    def _by_id(self, dyads: np.ndarray) -> pd.DataFrame:
+        return pd.DataFrame({"source": self.ids[dyads[:, 0]], "target": self.ids[dyads[:, 1]]})
+
+    def _with_covariates(self, covariates: Any, order: np.ndarray | None) -> Network:
+        """``order`` is each node's row in the user's node table, or None if there was none."""
+        if covariates is None:
+            return self
+        if not isinstance(covariates, Mapping) or not all(isinstance(k, str) for k in covariates):
+            raise DataError('covariates must map names to matrices, as in {"distance": matrix}.')
+        aligned = {}
+        for name, x in covariates.items():
+            if not isinstance(x, pd.DataFrame) and not is_network(x):
+                if order is None:
+                    raise DataError(
+                        f"The covariate {name!r} has no labels, and without a node table the nodes "
+                        "have no order. Pass nodes=..., or a DataFrame labelled with the ids."
+                    )
+                if (np.diff(order) < 0).any() and np.shape(x) == (self.n_nodes,) * 2:
+                    x = (sparse.csr_array(x) if sparse.issparse(x) else np.asarray(x))[order]
+                    x = x[:, order]
+            aligned[name] = self.align(x, name)
+        return Network(self._parts, self._covariates | aligned)
+
+
+NO_COLUMNS = pd.DataFrame()
+
+
+def is_network(candidate: object) -> bool:
+    """Whether `as_network` takes this."""
+    return isinstance(candidate, Network) or graphs.library_of(candidate) is not None
+
+
+def as_network(candidate: object) -> Network:
+    """A Network from a Network, a networkx graph or an igraph graph."""
+    if isinstance(candidate, Network):
+        return candidate
+    library = graphs.library_of(candidate)
+    if library is None:
+        raise DataError(
+            f"Expected a Network or a networkx or igraph graph, not {type(candidate).__name__}. "
+            "Build one with nf.Network.from_edges(edges, nodes, directed=...) or "
+            "nf.Network.from_adjacency(matrix, directed=...)."
+        )
+    return (Network.from_networkx if library == "networkx" else Network.from_igraph)(candidate)
+
+
+def align_covariate(
+    x: Any, ids: pd.Index, n_first: int, name: str, attribute: str | None = None
+) -> Matrix:
+    """Any matrix or network as an n x n matrix in the order of ``ids``."""
+    if not is_network(x):
+        if attribute is not None:
+            raise DataError(f"The covariate {name!r} is a matrix, so it has no {attribute!r}.")
+        return align_matrix(x, ids, n_first, name)
+    other = as_network(x)
+    if len(other.unobserved):
+        raise DataError(
+            f"The covariate {name!r} has {len(other.unobserved):,} unobserved dyads, but every "
+            "pair needs a value. To count them as absent, pass net.with_ties(net.ties)."
+        )
+    order = locate(other.ids, ids, f"covariate {name!r}")
+    if len(order) < len(ids):
+        raise DataError(
+            f"The covariate {name!r} lacks the nodes {quoted(ids.delete(order))}. Build it with "
+            "the same node table, so that it has the isolates too."
+        )
+    order = np.argsort(order)
+    return align_matrix(other.adjacency(attribute)[order][:, order], ids, n_first, name)

@@ -1,0 +1,83 @@
+"""Read a table of nodes: their ids, attributes and modes."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from netformula.data.columns import checked_attributes
+from netformula.data.ids import locate, unique_ids
+from netformula.data.tables import checked_table, quoted, require_complete
+from netformula.errors import DataError, did_you_mean
+
+
+def read_nodes(
+    table: Any, node_id: Hashable, what: str = "node table", keyword: str = "node_id"
+) -> tuple[pd.Index, pd.DataFrame]:
+    """The ids and the checked attributes. The ids may also be an index named ``node_id``."""
+    if isinstance(table, pd.DataFrame) and table.index.name == node_id and node_id not in table:
+        table = table.reset_index()
+    table = checked_table(table, {keyword: node_id}, what)
+    ids = unique_ids(table.pop(node_id), what)
+    return ids, checked_attributes(table, what).reset_index(drop=True)
+
+
+def no_attributes(n: int) -> pd.DataFrame:
+    return pd.DataFrame(index=pd.RangeIndex(n))
+
+
+def first_mode(bipartite: Any, attributes: pd.DataFrame, sources: np.ndarray) -> np.ndarray:
+    """Which nodes are in the first mode, given their number or a two-valued column."""
+    n = len(attributes)
+    if isinstance(bipartite, int | np.integer):
+        if not 0 < bipartite < n:
+            raise DataError(
+                f"bipartite={bipartite} is the size of the first mode, so with {n} nodes it must "
+                f"be from 1 to {n - 1}. Leave it out for a network with one mode."
+            )
+        return np.arange(n) < bipartite
+    if not isinstance(bipartite, str) or bipartite not in attributes:
+        raise DataError(
+            "bipartite must be the size of the first mode or a column of the node table, "
+            f"not {bipartite!r}.{did_you_mean(bipartite, attributes)}"
+        )
+    column = attributes[bipartite]
+    require_complete(column, "node table")
+    if column.nunique() != 2:
+        raise DataError(
+            f"Column {bipartite!r} must have two values, one for each mode, but it has "
+            f"{quoted(column.unique())}."
+        )
+    if isinstance(column.dtype, pd.CategoricalDtype) or column.dtype.kind in "iuf":
+        return (column == column.sort_values().iloc[0]).to_numpy()
+    # Labels have no order: the mode listed first leads, or else that of the sources.
+    leading = (column == column.iloc[0]).to_numpy(bool)
+    interleaved = np.count_nonzero(np.diff(leading)) > 1
+    return ~leading if interleaved and len(sources) and not leading[sources].any() else leading
+
+
+def aligned_attributes(
+    table: pd.DataFrame | None, columns: Mapping[str, Any], ids: pd.Index, node_id: Hashable
+) -> pd.DataFrame:
+    """New attributes in the order of ``ids``, with gaps for the nodes that they leave out."""
+    every = pd.RangeIndex(len(ids))
+    added = no_attributes(len(ids))
+    if table is not None:
+        listed, added = read_nodes(table, node_id)
+        added = added.set_axis(locate(listed, ids, "node table")).reindex(every)
+    for name, values in columns.items():
+        what = f"attribute {name!r}"
+        if name == node_id:
+            raise DataError(f"{name!r} holds the ids, which cannot be replaced.")
+        # A Series with the index of net.nodes was computed from it, and is in the nodes' order.
+        if isinstance(values, pd.Series) and values.index.equals(every):
+            added[name] = values
+        elif isinstance(values, Mapping | pd.Series):
+            positions = locate(unique_ids(values.keys(), what), ids, what)
+            added[name] = pd.Series(values).set_axis(positions).reindex(every)
+        elif np.ndim(values) == 0 or np.shape(values) == (len(ids),):
+            added[name] = values
+        else:
+            raise DataError(f"The {what} has shape {np.shape(values)}, for {len(ids)} nodes.")
+    return added

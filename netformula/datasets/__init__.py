@@ -1,0 +1,5 @@
+"""Small data sets to learn with. Each function's docstring credits the original study."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
