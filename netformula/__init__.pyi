@@ -5,4 +5,5 @@ from .errors import DegeneracyError as DegeneracyError
 from .errors import EstimationError as EstimationError
 from .errors import FormulaError as FormulaError
 from .errors import NetformulaError as NetformulaError
+from .results.results import Results as Results
 from .backends.ergm.observed import statistics as statistics

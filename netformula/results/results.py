@@ -1,0 +1,255 @@
+"""The results of a fit, which every back end subclasses."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping
+from statistics import NormalDist
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from netformula.errors import EstimationError, NetformulaError, require_choice
+from netformula.results import hypotheses, summaries
+from netformula.results.report import Report
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class Results:
+    """Estimates and their uncertainty, under statsmodels' names and with pandas labels.
+
+    For a back end:
+
+    - ``model`` has ``formula`` (text), ``exog_names`` and ``endog_names``; statsmodels'
+      ``summary_col`` reads the last two.
+    - ``cov`` and ``mc_se`` cover all of ``params``. Entries of coefficients that are not free are
+      ignored.
+    - ``status`` names the coefficients that are not free: "offset" (fixed by the user),
+      "constrained" (not estimable under a constraint) or "zero" (driven there by a penalty or a
+      tolerance). Any other infinite one is "infinite".
+    - ``llf=None`` defers to `_log_likelihood`, and ``llnull=None`` to `_null_log_likelihood`.
+    - ``facts`` and ``notes`` go into the summary, above and below the table.
+    - `_sample` says which fits can be compared.
+    """
+
+    title = "Model"
+    observations = "Observations"
+
+    def __init__(
+        self,
+        model: Any,
+        params: pd.Series,
+        cov: ArrayLike,
+        *,
+        nobs: int,
+        method: str,
+        llf: float | None = None,
+        llnull: float | None = None,
+        llf_kind: str = "full",
+        llf_mc_se: float = 0.0,
+        mc_se: ArrayLike | None = None,
+        status: Mapping[str, str] | None = None,
+        converged: bool = True,
+        seed: int | None = None,
+        settings: Mapping[str, Any] | None = None,
+        facts: Mapping[str, object] | None = None,
+        notes: Iterable[str] = (),
+    ) -> None:
+        require_choice("llf_kind", llf_kind, summaries.LIKELIHOODS)
+        self.model = model
+        self.nobs = int(nobs)
+        self.method = method
+        self.llf_kind = llf_kind
+        self.converged = bool(converged)
+        self.seed = seed
+        self.settings = dict(settings or {})
+        self.facts = dict(facts or {})
+        self.notes = list(notes)
+        self._params = pd.Series(params, dtype=float, copy=True).rename(None)
+        names = self._params.index
+        self._status = pd.Series(
+            np.where(np.isinf(self._params), "infinite", "free"), names, object
+        )
+        for name, value in (status or {}).items():
+            require_choice("status", value, ["free", *summaries.STATUS_NOTES])
+            self._status.iloc[names.get_loc(name)] = value
+        free = self._free
+        self._cov = np.where(np.outer(free, free), np.asarray(cov, dtype=float), np.nan)
+        self._mc_se = None if mc_se is None else np.where(free, np.asarray(mc_se, float), np.nan)
+        self._llf = None if llf is None else (float(llf), float(llf_mc_se))
+        self._llnull = None if llnull is None else float(llnull)
+
+    def _log_likelihood(self) -> tuple[float, float]:
+        """The log-likelihood and its Monte Carlo error. Called once, on first use."""
+        return math.nan, 0.0
+
+    def _null_log_likelihood(self) -> float:
+        return math.nan
+
+    def _sample(self) -> Mapping[str, Any]:
+        """What the likelihood is of, by name: values that `nf.compare` requires to be equal.
+
+        For example ``{"networks": [net], "constraints": text}``. Arrays and frames will do.
+        """
+        return {}
+
+    @property
+    def formula(self) -> str:
+        return str(self.model.formula)
+
+    @property
+    def params(self) -> pd.Series:
+        return self._params.copy()
+
+    @property
+    def status(self) -> pd.Series:
+        """For each coefficient: "free", or why it has no standard error."""
+        return self._status.copy()
+
+    @property
+    def bse(self) -> pd.Series:
+        variances = np.diag(self._cov)
+        return self._labelled(np.sqrt(np.where(variances > 0, variances, np.nan)))
+
+    @property
+    def mc_se(self) -> pd.Series:
+        """The Monte Carlo error of each estimate; zero if the fit is exact."""
+        return self._labelled(
+            np.where(self._free, 0, np.nan) if self._mc_se is None else self._mc_se
+        )
+
+    @property
+    def tvalues(self) -> pd.Series:
+        """Estimate over standard error. NaN throughout if the fit did not converge."""
+        return self.params / self._trusted_bse
+
+    @property
+    def pvalues(self) -> pd.Series:
+        """Two-sided, from the normal distribution."""
+        return self.tvalues.map(lambda z: math.erfc(abs(z) / math.sqrt(2)))
+
+    @property
+    def llf(self) -> float:
+        """The log-likelihood, of the kind that ``llf_kind`` names."""
+        return self._evaluated()[0]
+
+    @property
+    def llf_mc_se(self) -> float:
+        return self._evaluated()[1]
+
+    @property
+    def llnull(self) -> float:
+        """The log-likelihood with all free coefficients at zero, but for a baseline rate."""
+        if self._llnull is None:
+            self._llnull = float(self._null_log_likelihood())
+        return self._llnull
+
+    @property
+    def df_model(self) -> int:
+        """How many coefficients were estimated. One that came out infinite counts."""
+        return int(self._status.isin(["free", "infinite"]).sum())
+
+    @property
+    def df_resid(self) -> int:
+        return self.nobs - self.df_model
+
+    @property
+    def aic(self) -> float:
+        """NaN for a pseudo- or worst-case likelihood, which has no such criterion."""
+        return self._criterion(2.0)
+
+    @property
+    def bic(self) -> float:
+        return self._criterion(math.log(max(self.nobs, 1)))
+
+    def cov_params(self) -> pd.DataFrame:
+        return pd.DataFrame(self._cov.copy(), self._params.index, self._params.index)
+
+    def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Wald intervals, with the lower ends in column 0 and the upper in column 1."""
+        if not 0 < alpha < 1:
+            raise NetformulaError(f"alpha must be between 0 and 1 (0.05 for 95%), not {alpha}.")
+        margin = self._critical_value(alpha) * self._trusted_bse
+        return pd.DataFrame({0: self.params - margin, 1: self.params + margin})
+
+    def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
+        """The table of coefficients, unrounded."""
+        lower, upper = self.conf_int(alpha).T.to_numpy()
+        columns = {"coef": self.params, "std err": self.bse, "z": self.tvalues}
+        columns |= {"P>|z|": self.pvalues, f"[{alpha / 2:g}": lower, f"{1 - alpha / 2:g}]": upper}
+        return pd.DataFrame(columns | ({} if self._mc_se is None else {"MC err": self.mc_se}))
+
+    def odds_ratios(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Exponentiated coefficients and intervals. For an event model they are rate ratios."""
+        lower, upper = self.conf_int(alpha).T.to_numpy()
+        with np.errstate(over="ignore"):
+            table = np.exp(
+                pd.DataFrame({"odds_ratio": self.params, "lower": lower, "upper": upper})
+            )
+        return table.assign(pvalue=self.pvalues)
+
+    def summary(self, alpha: float = 0.05, digits: int = 3) -> Report:
+        """The fit as text, HTML or LaTeX."""
+        return summaries.summary(self, alpha, digits)
+
+    def t_test(self, r_matrix: Any) -> Any:
+        """Test each of some linear hypotheses, such as ``"mutual = 0, edges + mutual = 1"``.
+
+        Takes and returns what statsmodels' method does.
+        """
+        self._require_convergence("test a hypothesis on")
+        return hypotheses.t_test(self, r_matrix)
+
+    def wald_test(self, r_matrix: Any, scalar: bool = True) -> Any:
+        """Test some linear hypotheses jointly, by chi-squared."""
+        self._require_convergence("test a hypothesis on")
+        return hypotheses.wald_test(self, r_matrix, scalar)
+
+    def plot(self, ax: Axes | None = None, **options: Any) -> Axes:
+        """The estimates with their intervals. The options are those of `nf.coefplot`."""
+        from netformula.results.coefplot import coefplot
+
+        return coefplot([self], ax=ax, **options)
+
+    def __repr__(self) -> str:
+        state = self.method if self.converged else f"{self.method}, NOT CONVERGED"
+        return f"<{self.title} ({state}): {self.formula}>\n{self._params.to_string()}"
+
+    def _repr_html_(self) -> str:
+        # Showing a fit must not start a long computation.
+        return summaries.summary(self, 0.05, 3, likelihood=self._llf is not None).to_html()
+
+    @property
+    def _free(self) -> np.ndarray:
+        return (self._status == "free").to_numpy()
+
+    @property
+    def _trusted_bse(self) -> pd.Series:
+        return self.bse if self.converged else self.bse * np.nan
+
+    def _critical_value(self, alpha: float) -> Any:
+        return -NormalDist().inv_cdf(alpha / 2)
+
+    def _labelled(self, values: np.ndarray) -> pd.Series:
+        return pd.Series(values, self._params.index, copy=True)
+
+    def _evaluated(self) -> tuple[float, float]:
+        if self._llf is None:
+            value, error = self._log_likelihood() if self.converged else (math.nan, math.nan)
+            self._llf = float(value), float(error)
+        return self._llf
+
+    def _criterion(self, penalty: float) -> float:
+        if self.llf_kind in ("pseudo", "worst-case") or not self.converged:
+            return math.nan
+        return -2 * self.llf + penalty * self.df_model
+
+    def _require_convergence(self, action: str) -> None:
+        if not self.converged:
+            raise EstimationError(
+                f"Cannot {action} a fit that did not converge ({self.formula}).", partial=self
+            )
