@@ -68,6 +68,21 @@ class ChoiceSets(ConditionalLogit):
         other.context = _plain(context, float)
         return other
 
+    def subset(self, sets: Indices) -> "ChoiceSets":
+        """Some of the sets, in their present order, with their events."""
+        kept = np.isin(np.arange(len(self.sizes)), sets)
+        rows, events = np.repeat(kept, self.sizes), kept[self.event_sets]
+        other = ChoiceSets(
+            self.features[rows],
+            np.append(0, self.sizes[kept].cumsum()),
+            rows.cumsum()[self.chosen[events]] - 1,
+            offset=self.offset[rows] if self.offset.size else None,
+            context=self.context[kept],
+        )
+        other.weights = self.weights[events]
+        other.inflation = np.broadcast_to(self.inflation, events.shape)[events]
+        return other
+
     def set_means(self) -> Array:
         """The plain mean of each feature over each set's listed rows."""
         return np.add.reduceat(self.features, self.bounds[:-1]) / self.sizes[:, None]
