@@ -12,9 +12,10 @@ import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Annotated, Any, TypeVar, cast, get_origin
 
 import numba
+from numba import types
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -59,10 +60,36 @@ def jit(function: Function) -> Function:
     return cast(Function, compiler(function))
 
 
+def _widened(argument: Any) -> Any:
+    argument = types.unliteral(argument)
+    return types.int64 if isinstance(argument, types.Integer) and argument.signed else argument
+
+
+def _internal(function: Function, inline: bool) -> Function:
+    prepare_cache(function)
+    # Counting references costs more than most of these functions, but numba needs it to return
+    # an array.
+    returned = function.__annotations__.get("return")
+    dispatcher = numba.njit(
+        forceinline=inline,
+        no_cpython_wrapper=True,
+        no_cfunc_wrapper=True,
+        _nrt=get_origin(returned) is Annotated,
+        **OPTIONS,
+    )(function)
+    # Without this it is compiled again for each literal and each width of integer that it is given.
+    typed_call = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda args, keywords: typed_call(
+        tuple(map(_widened, args)), keywords
+    )
+    return cast(Function, dispatcher)
+
+
 def helper(function: Function) -> Function:
     """A small function that only compiled code calls. It is inlined, and may not allocate."""
-    prepare_cache(function)
-    compiler = numba.njit(
-        forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False, **OPTIONS
-    )
-    return cast(Function, compiler(function))
+    return _internal(function, inline=True)
+
+
+def subroutine(function: Function) -> Function:
+    """A ``helper`` too large, or called from too many places, to inline."""
+    return _internal(function, inline=False)

@@ -1,0 +1,119 @@
+"""The state of a chain, and what every move does with it."""
+
+import numpy as np
+
+from netformula.backends.ergm.dyad_values import find_dyad
+from netformula.backends.ergm.evaluation import Kernels, add_tie, evaluate
+from netformula.backends.ergm.graph import Graph, retag
+from netformula.backends.ergm.sampler.proposal import LEAST_WEIGHT, Proposal
+from netformula.backends.ergm.structs import Floats, IntMatrix, Struct
+from netformula.compilation import helper
+
+MOST_TOGGLES = 64  # in one compound move
+
+
+class Mix(Struct):
+    """How often each move is proposed."""
+
+    # Cumulative probabilities of the single toggles; deaths take what is left.
+    triadic: float
+    reciprocal: float
+    birth: float
+    birth_scale: float  # the total weight, times the odds of a death against a birth
+    compound: float
+    compound_kernel: int
+    elementary: Floats  # cumulative probabilities of the steps that make up a compound move
+
+
+class Chain(Struct):
+    graph: Graph
+    dependent: Kernels
+    eta: Floats
+    totals: Floats
+    blank: Graph  # stays empty: dyad-independent statistics need no ties
+    independent: Kernels
+    independent_eta: Floats
+    proposal: Proposal
+    mix: Mix
+    ties: IntMatrix  # those that may change; a tie's tag in the graph is its row here
+    n_ties: int
+    most_ties: int
+    random_state: int
+    toggled: IntMatrix  # by the compound move under way
+    n_toggled: int
+    pending: Floats  # and what it has changed of the dependent statistics
+
+
+@helper
+def uniform(c: Chain) -> float:
+    """A number in [0, 1), by SplitMix64."""
+    z = np.uint64(c.random_state) + np.uint64(0x9E3779B97F4A7C15)
+    c.random_state = np.int64(z)  # type: ignore[assignment]
+    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return np.int64((z ^ (z >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53  # type: ignore[return-value]
+
+
+@helper
+def below(c: Chain, count: int) -> int:
+    return int(uniform(c) * count)
+
+
+@helper
+def dot(first: Floats, second: Floats) -> float:
+    total = 0.0
+    for k in range(len(first)):
+        total += first[k] * second[k]
+    return total
+
+
+@helper
+def oriented(c: Chain, i: int, j: int) -> tuple[int, int]:
+    return (i, j) if c.graph.directed else (min(i, j), max(i, j))
+
+
+@helper
+def draw_dyad(c: Chain) -> tuple[int, int]:
+    """Two nodes, maybe the same, in proportion to their weight."""
+    proposal = c.proposal
+    spot = uniform(c) * len(proposal.thresholds)
+    cell = int(spot)
+    if spot - cell >= proposal.thresholds[cell]:
+        cell = proposal.aliases[cell]
+    i = proposal.order[proposal.rectangles[cell, 0] + below(c, proposal.rectangles[cell, 2])]
+    j = proposal.order[proposal.rectangles[cell, 1] + below(c, proposal.rectangles[cell, 3])]
+    return i, j
+
+
+@helper
+def dyad_odds(c: Chain, i: int, j: int) -> tuple[float, float]:
+    """A dyad's independent log-odds, and its weight as a proposed tie."""
+    proposal = c.proposal
+    if len(proposal.listed_weights):
+        place = find_dyad(proposal.listed, i, j)
+        if place >= 0:
+            return proposal.listed.values[place], proposal.listed_weights[place] + LEAST_WEIGHT
+    first, second = proposal.strata[i], proposal.strata[j]
+    weight = proposal.weights[first, second] + LEAST_WEIGHT
+    if proposal.tabulated:
+        return proposal.log_odds[first, second], weight
+    return dot(evaluate(c.blank, c.independent, i, j), c.independent_eta), weight
+
+
+@helper
+def add_free_tie(c: Chain, i: int, j: int) -> None:
+    add_tie(c.graph, c.dependent, i, j, c.n_ties)
+    c.ties[c.n_ties, 0] = i
+    c.ties[c.n_ties, 1] = j
+    c.n_ties += 1
+
+
+@helper
+def forget_tie(c: Chain, row: int) -> None:
+    """Take from the list a tie that has left the graph."""
+    c.n_ties -= 1
+    if row < c.n_ties:
+        i, j = c.ties[c.n_ties, 0], c.ties[c.n_ties, 1]
+        c.ties[row, 0] = i
+        c.ties[row, 1] = j
+        retag(c.graph, i, j, row)

@@ -1,0 +1,6 @@
+"""The terms of random graph models, a file a family. Importing a file registers its terms."""
+
+from netformula.backends.ergm.terms import dyadic, filters, partners  # noqa: F401
+from netformula.backends.ergm.terms.context import TERMS, Context
+
+__all__ = ["TERMS", "Context"]
