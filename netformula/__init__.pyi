@@ -5,5 +5,9 @@ from .errors import DegeneracyError as DegeneracyError
 from .errors import EstimationError as EstimationError
 from .errors import FormulaError as FormulaError
 from .errors import NetformulaError as NetformulaError
+from .results.comparison import compare as compare
 from .results.results import Results as Results
+from .storage import load as load
 from .backends.ergm.observed import statistics as statistics
+from .backends.choice.model import choice as choice
+from .backends.choice.table import split_choices as split_choices

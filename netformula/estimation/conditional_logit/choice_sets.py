@@ -95,6 +95,10 @@ class ChoiceSets(ConditionalLogit):
         """Each row's probability within its set."""
         return self._normalize(self._coefficients(theta))[0]
 
+    def log_probabilities(self, theta: Array) -> Array:
+        """The log-probability of each event."""
+        return self.moments(theta).log_probability
+
     def moments(self, theta: Array) -> Moments:
         coefficients = self._coefficients(theta)
         probabilities, log_totals, means = self._normalize(coefficients)

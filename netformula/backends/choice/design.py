@@ -1,0 +1,252 @@
+"""From a patsy formula and a long table to columns of numbers."""
+
+import ast
+import builtins
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...data.columns import PLAIN, as_numbers
+from ...data.tables import holds_text, quoted
+from ...errors import DataError, FormulaError, did_you_mean
+from ...estimation.newton import Array
+from ...formula import sort_levels
+from .table import WHAT, LongTable
+
+_FUNCTIONS = {
+    "np": np,
+    "log": np.log,
+    "log1p": np.log1p,
+    "exp": np.exp,
+    "sqrt": np.sqrt,
+    "offset": np.asarray,
+}
+_DECORATION = re.compile(r"[\s$€£%,'\u2212]")
+_MOST_CELLS = 500_000_000
+
+
+class Design:
+    """A formula, with the levels and centring that it learnt from the table it was built on."""
+
+    def __init__(self, formula: str, table: LongTable, variables: Mapping[str, Any]) -> None:
+        self.formula, self._table = formula, table
+        left, right = _parse(formula)
+        self.response = left.code if left else "chosen"
+        self.response_column = _plain_column(self.response)
+        factors = [factor for term in right for factor in term.factors]
+        names = [name for factor in factors for name in _names(factor.code)]
+        self.columns = [name for name in dict.fromkeys(names) if name in table.frame.columns]
+        self._variables = _caller_variables(
+            formula, [*(_names(left.code) if left else ()), *names], table, variables
+        )
+        self.levels = {}
+        for name in self.columns:
+            column = table.column(name)
+            if holds_text(column) and not any(_declares(f.code, name) for f in factors):
+                _refuse_numbers_as_text(column)
+            if holds_text(column) or isinstance(column.dtype, pd.CategoricalDtype):
+                self.levels[name] = sort_levels(column.drop_duplicates())
+        self.names: list[str] = self._info.column_names[1:]
+        if len(self.names) * len(table.frame) > _MOST_CELLS:
+            raise DataError(
+                f"The formula makes {len(self.names):,} columns of {len(table.frame):,} rows, over "
+                f"the limit of {_MOST_CELLS:,} values. Look for a factor with very many levels."
+            )
+
+    def __getstate__(self) -> dict[str, Any]:
+        # patsy's objects refuse to be pickled, so a worker process builds them again.
+        return {key: value for key, value in vars(self).items() if key != "_info"}
+
+    def matrix(self, table: LongTable) -> Array:
+        """The columns called ``names``, in the table's row order."""
+        import patsy
+
+        with _as_formula_errors(), np.errstate(all="ignore"):
+            [matrix] = patsy.build_design_matrices(
+                [self._info], self._data(table), NA_action=patsy.NAAction(NA_types=[])
+            )
+        if len(matrix) != len(table.frame):
+            raise FormulaError(f"The terms of {self.formula!r} need a value for each row.")
+        return np.asarray(matrix)[:, 1:]
+
+    def answers(self, table: LongTable) -> pd.Series:
+        """The left side of the formula, which marks the chosen rows."""
+        import patsy
+
+        if self.response_column is not None:
+            return table.column(self.response_column)
+        data = {n: table.column(n) for n in _names(self.response) if n in self._table.frame}
+        factor = patsy.EvalFactor(self.response)
+        state: dict[str, Any] = {}
+        with _as_formula_errors():
+            factor.memorize_passes_needed(state, self._environment())
+            values = np.ravel(factor.eval(state, data))
+        if len(values) != len(table.frame):
+            raise FormulaError(f"{self.response} needs a value for each row.")
+        return pd.Series(values, name=self.response)
+
+    def recipes(self) -> list[list[list[Any]]] | None:
+        """Each column as a product of ``[table column, value for each level or None]``.
+
+        None if some term is an expression, which only running the formula can compute.
+        """
+        recipes = []
+        for term in self._info.terms[1:]:
+            for part in self._info.term_codings[term]:
+                products: list[list[list[Any]]] = [[]]
+                for factor in part.factors:
+                    info = self._info.factor_infos[factor]
+                    name = _plain_column(factor.code, wrappers=("C", "offset"))
+                    if name not in self.columns:
+                        return None
+                    codings: list[Any] = [None]
+                    if info.type == "categorical":
+                        levels = pd.Index(info.categories).tolist()
+                        contrasts = part.contrast_matrices[factor].matrix.T.tolist()
+                        codings = [[levels, values] for values in contrasts]
+                    products = [[*old, [name, new]] for new in codings for old in products]
+                recipes += products
+        return recipes
+
+    @cached_property
+    def _info(self) -> Any:
+        import patsy
+
+        # With an intercept, each factor leaves out a reference level, as it must within a set.
+        terms = [patsy.INTERCEPT, *_parse(self.formula)[1]]
+        data = self._data(self._table)
+        with _as_formula_errors(), np.errstate(all="ignore"):
+            return patsy.design_matrix_builders(
+                [terms], lambda: iter([data]), self._environment(), patsy.NAAction(NA_types=[])
+            )[0]
+
+    def _environment(self) -> Any:
+        import patsy
+
+        return patsy.EvalEnvironment([self._variables, _FUNCTIONS])
+
+    def _data(self, table: LongTable) -> dict[str, pd.Series]:
+        data = {name: table.column(name) for name in self.columns}
+        for name, column in data.items():
+            if name in self.levels:
+                codes = level_codes(column, self.levels[name])
+                values = pd.Categorical.from_codes(codes, self.levels[name])
+                data[name] = pd.Series(values, index=column.index, name=name)
+            elif holds_text(column):
+                data[name] = pd.Series(as_numbers(column, WHAT), index=column.index, name=name)
+        return data
+
+
+def level_codes(column: pd.Series, levels: list[Any]) -> Any:
+    """The position of each value among the levels that a model knows."""
+    codes = pd.Index(levels, dtype=object).get_indexer(column.astype(object))
+    if (codes < 0).any():
+        raise DataError(
+            f"Column {column.name!r} holds {quoted(column[codes < 0].unique())}, but the model "
+            f"knows only the levels {quoted(levels)}."
+        )
+    return codes
+
+
+@contextmanager
+def _as_formula_errors() -> Iterator[None]:
+    import patsy
+
+    try:
+        yield
+    except patsy.PatsyError as error:
+        raise FormulaError(str(error)) from None
+    except SyntaxError as error:
+        raise FormulaError(
+            f"{error.text!r} is not a Python expression. Write an unusual column name as Q('name')."
+        ) from None
+
+
+def _parse(formula: str) -> tuple[Any, list[Any]]:
+    """The left side's factor, if any, and the right side's terms without the intercept."""
+    import patsy
+
+    if not isinstance(formula, str):
+        raise FormulaError(
+            f"The formula must be text such as 'chosen ~ price', not {type(formula).__name__}."
+        )
+    with _as_formula_errors():
+        description = patsy.ModelDesc.from_formula(formula)
+    left = [factor for term in description.lhs_termlist for factor in term.factors]
+    right = [term for term in description.rhs_termlist if term.factors]
+    if len(left) > 1 or not right:
+        raise FormulaError(
+            f"{formula!r} needs the column that marks the chosen rows on the left of ~, and at "
+            "least one feature on the right. An intercept cancels within each set."
+        )
+    return (left[0] if left else None), right
+
+
+def _tree(code: str) -> ast.expr:
+    with _as_formula_errors():
+        return ast.parse(code, mode="eval").body
+
+
+def _names(code: str) -> list[str]:
+    """The columns, variables and functions that an expression reads."""
+    nodes = list(ast.walk(_tree(code)))
+    if any(isinstance(node, ast.BitXor) for node in nodes):
+        raise FormulaError(f"In {code}, write a power with ** rather than ^.")
+    local = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
+    local |= {node.arg for node in nodes if isinstance(node, ast.arg)}
+    names = [_column_of(node, ()) for node in nodes if isinstance(node, ast.expr)]
+    return [name for name in names if name is not None and name not in local]
+
+
+def _plain_column(code: str, wrappers: tuple[str, ...] = ()) -> str | None:
+    """The column that an expression merely names, perhaps inside one of some functions."""
+    return _column_of(_tree(code), wrappers)
+
+
+def _column_of(node: ast.expr, wrappers: tuple[str, ...]) -> str | None:
+    match node:
+        case ast.Name(id=name) | ast.Call(ast.Name("Q"), [ast.Constant(str(name))]):
+            return name
+        case ast.Call(ast.Name(function), [first, *_]) if function in wrappers:
+            return _column_of(first, ())
+    return None
+
+
+def _declares(code: str, name: str) -> bool:
+    """Whether a factor does something with a column, rather than take it as it is."""
+    return name in _names(code) and _plain_column(code) is None
+
+
+def _caller_variables(
+    formula: str, names: list[str], table: LongTable, variables: Mapping[str, Any]
+) -> dict[str, Any]:
+    import patsy.builtins
+
+    found = {}
+    for name in names:
+        if name in table.frame.columns or name in patsy.builtins.__all__:
+            continue
+        if name in variables:
+            found[name] = variables[name]
+        elif name not in _FUNCTIONS and not hasattr(builtins, name):
+            raise FormulaError(
+                f"{formula!r} uses {name!r}, which is not a column of the {WHAT}. Its columns are "
+                f"{quoted(table.frame.columns)}." + did_you_mean(name, table.frame.columns)
+            )
+    return found
+
+
+def _refuse_numbers_as_text(column: pd.Series) -> None:
+    """Text that is mostly numbers would otherwise become a factor with a level for each."""
+    levels = column.unique()
+    numeric = sum(bool(PLAIN.fullmatch(_DECORATION.sub("", str(level)))) for level in levels)
+    if 2 * numeric > len(levels):
+        try:
+            as_numbers(column, WHAT)
+        except DataError as error:
+            raise DataError(f"{error} If they are labels, write C({column.name}).") from None

@@ -1,0 +1,149 @@
+"""The results of a choice model."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ...errors import NetformulaError, listing
+from ...estimation.conditional_logit import ChoiceSets
+from ...estimation.seeds import Seed
+from .context import LogitFit
+from .decomposed import MixtureFit
+from .effects import ContextResults, describe_logit
+
+if TYPE_CHECKING:
+    from .model import ChoiceModel
+
+
+class ChoiceResults(ContextResults):
+    """A fitted choice model. Without a table, each method uses the one that was fitted."""
+
+    observations = "Choices"
+
+    def predict(self, table: pd.DataFrame | None = None) -> pd.Series:
+        """Each row's probability of being chosen from its set, with the table's index."""
+        return self.model.predict(self.params, table)
+
+    def score(self, table: pd.DataFrame | None = None) -> pd.Series:
+        """The mean relative rank (0 is perfect, 0.5 chance), accuracy and log-likelihood."""
+        return self.model.score(self.params, table)
+
+    def simulate(self, seed: Seed = None, table: pd.DataFrame | None = None) -> pd.DataFrame:
+        """The table with its choices drawn afresh from the fitted model."""
+        return self.model.simulate(self.params, seed, table)
+
+    def _sample(self) -> Mapping[str, Any]:
+        return {"choice sets": self.model.sets.bounds, "choices": self.model.sets.chosen}
+
+    def _binnable_sets(self) -> ChoiceSets:
+        if self.model.context == "decomposed" or self.model.draws is not None:
+            raise NetformulaError("Bins need a plain or linear context fit to a single draw.")
+        return super()._binnable_sets()
+
+
+class LogitResults(ChoiceResults):
+    """A plain or linear context logit. ``draw_params`` has a row of estimates for each draw."""
+
+    def __init__(
+        self,
+        model: ChoiceModel,
+        fit: LogitFit,
+        settings: Mapping[str, Any],
+        draws: Sequence[LogitFit],
+    ) -> None:
+        self.draw_params = pd.DataFrame([one.params for one in draws], columns=model.exog_names)
+        pooled = len(draws) > 1
+        arguments = describe_logit(
+            fit, model.exog_names, not pooled and settings["cluster"] is None
+        )
+        if pooled:
+            arguments["mc_se"] = self.draw_params.sem()
+            arguments["llf_mc_se"] = pd.Series([one.llf for one in draws]).sem()
+            arguments["notes"].append(
+                f"Estimates and log-likelihoods are means over {len(draws)} draws. The standard "
+                "errors include the spread between the draws (Rubin's rules)."
+            )
+        super().__init__(
+            model,
+            nobs=model.n_choices,
+            method="maximum likelihood",
+            settings=settings,
+            facts=_facts(model, settings),
+            **arguments,
+        )
+
+    @property
+    def title(self) -> str:  # type: ignore[override]
+        return "Linear context logit" if self.model.context else "Multinomial logit"
+
+
+class DecomposedResults(ChoiceResults):
+    """A decomposed context logit. ``start_llfs`` is where each start ended."""
+
+    title = "Decomposed context logit"
+
+    def __init__(
+        self, model: ChoiceModel, fit: MixtureFit, settings: Mapping[str, Any], seed: int
+    ) -> None:
+        self.start_llfs = fit.start_llfs
+        params = pd.Series(fit.params, model.exog_names)
+        held = fit.held_by_prior
+        ends = listing(f"{llf:.2f}" for llf in fit.start_llfs)
+        notes = [
+            "[y] marks the component that reacts to the set's mean y. Its log-odds are against "
+            "the first component.",
+            f"The starts ended at log-likelihoods of {ends}. "
+            "Where they differ, there are several maxima and a higher one may exist; the standard "
+            "errors describe only this one.",
+            f"Each standardised coefficient has a normal prior with SD {settings['prior_sd']:g}, "
+            "which the log-likelihood leaves out.",
+        ]
+        if held.any():
+            notes.append(
+                "The data say too little for a standard error, and the estimate depends on the "
+                f"prior: {listing(params.index[held])}."
+            )
+        super().__init__(
+            model,
+            params,
+            np.where(held | held[:, None], np.nan, fit.covariance),
+            nobs=model.n_choices,
+            method="EM and Newton steps, weakly penalised",
+            llf=fit.llf,
+            llnull=fit.llnull,
+            seed=seed,
+            settings=settings,
+            facts=_facts(model, settings),
+            notes=notes,
+        )
+
+    @property
+    def base_coefficients(self) -> pd.DataFrame:
+        """B: each component's coefficients (a column) where its set mean is zero."""
+        features, means = self.model.features, self.model.context_features
+        values = [[self.params[f"[{mean}] {feature}"] for mean in means] for feature in features]
+        return pd.DataFrame(values, features, means)
+
+    @property
+    def shares(self) -> pd.Series:
+        """The probability of each component."""
+        means = self.model.context_features
+        odds = np.array([self.params.get(f"[{mean}] log-odds", 0.0) for mean in means])
+        return pd.Series(np.exp(odds - np.logaddexp.reduce(odds)), means)
+
+    def _effect_names(self) -> list[str]:
+        means = self.model.context_features
+        return [f"[{y}] {x}:mean({y})" for x in self.model.features for y in means]
+
+
+def _facts(model: ChoiceModel, settings: Mapping[str, Any]) -> dict[str, str]:
+    sizes = model.sets.sizes
+    facts = {"Alternatives": f"{sizes.mean():.1f} a set, from {sizes.min()} to {sizes.max():,}"}
+    if (cluster := settings["cluster"]) is not None:
+        count = model.per_choice(cluster).nunique()
+        facts["Standard errors"] = f"clustered by {cluster} ({count:,} clusters)"
+    return facts
