@@ -184,6 +184,12 @@ def _parse(formula: str) -> tuple[Any, list[Any]]:
             f"{formula!r} needs the column that marks the chosen rows on the left of ~, and at "
             "least one feature on the right. An intercept cancels within each set."
         )
+    for term in right:
+        if len(term.factors) > 1 and any(f.code.startswith("offset(") for f in term.factors):
+            raise FormulaError(
+                f"{term.name()}: an offset cannot be part of an interaction. Multiply inside it, "
+                "as in offset(a * b)."
+            )
     return (left[0] if left else None), right
 
 

@@ -84,7 +84,7 @@ class ContextResults(Results):
 
 
 def describe_logit(fit: LogitFit, names: Sequence[str], test: bool) -> dict[str, Any]:
-    """The arguments of `Results` that a logit fit settles. ``test`` adds that against no context."""
+    """The arguments of `Results` for a logit fit. ``test`` adds the test against no context."""
     from scipy.special import chdtrc
 
     dropped = [name for name, free in zip(names, fit.free, strict=True) if not free]

@@ -132,20 +132,10 @@ def coefficient_vector(params: Any, names: list[str], optional: Sequence[str] = 
 
 def features_of(design: Design) -> list[str]:
     """The columns that have a coefficient."""
-    offsets = [name for name in design.names if "offset(" in name and _is_offset(name)]
-    features = [name for name in design.names if name not in offsets]
+    features = [name for name in design.names if not name.startswith("offset(")]
     if not features:
         raise FormulaError(f"{design.formula!r} needs a feature that is not an offset.")
     return features
-
-
-def _is_offset(name: str) -> bool:
-    if ":offset(" in name or (name.startswith("offset(") and not name.endswith(")")):
-        raise FormulaError(
-            f"{name}: an offset is a column of numbers, and cannot be part of an interaction. "
-            "Multiply inside it, as in offset(a * b)."
-        )
-    return name.startswith("offset(")
 
 
 def _require_finite(matrix: Array, names: list[str], table: LongTable) -> None:

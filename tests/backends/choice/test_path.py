@@ -1,8 +1,10 @@
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 import pytest
 
 import netformula as nf
+from tests.shared import REFERENCE, needs_reference, reference_json
 
 from .tables import FORMULA, expanded, simulated, softmax
 
@@ -39,6 +41,19 @@ def test_the_ends_are_the_two_ordinary_fits_and_later_choices_are_held_out():
             nf.choice(FORMULA, TABLE, context=context).fit().llf
         )
     assert path.best_penalty == 0
+
+
+@needs_reference
+def test_the_reference_path():
+    steps = reference_json("choice/paper_values.json")["networks"]["college-msg"]["replica"]
+    table = pd.read_csv(REFERENCE / "choice/tables/college-msg.csv.gz")
+    model = nf.choice("chosen ~ " + " + ".join(table.columns[3:]), table, context="linear")
+    path = model.regularization_path([step["lam"] for step in steps["l1_path"]], ridge=0.0005)
+    for step in steps["l1_path"]:
+        found, expected = path.standardized.loc[step["lam"]], np.append(step["theta"], step["A"])
+        # The table holds the features to five digits.
+        np.testing.assert_allclose(found, expected, atol=2e-4)
+        np.testing.assert_array_equal(found == 0, expected == 0)
 
 
 @pytest.mark.parametrize("options", [{"penalties": [-1]}, {"holdout": 1}, {"ridge": -1}])
