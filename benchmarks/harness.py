@@ -2,12 +2,11 @@
 
 import json
 import os
+import resource
 import shutil
-import signal
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -18,10 +17,22 @@ import pandas as pd
 ROOT = Path(__file__).resolve().parents[1]
 REFERENCE = ROOT.parent / "shared" / "reference"
 ONE_THREAD = dict.fromkeys(["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+RSS_PER_MB = 2**20 if sys.platform == "darwin" else 2**10
+
+# A child's peak memory starts at its parent's, so a small process stands between the two.
+LAUNCHER = """
+import json, resource, subprocess, sys
+try:
+    status = "failed" if subprocess.call(sys.argv[2:], timeout=float(sys.argv[1])) else "ok"
+except subprocess.TimeoutExpired:
+    status = "timed out"
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print("\\n" + json.dumps([status, usage.ru_utime + usage.ru_stime, usage.ru_maxrss]), end="")
+"""
 
 
 class Measurement(NamedTuple):
-    """``status`` is "ok", "timed out" (``seconds`` is then a lower bound), "failed" or "skipped"."""
+    """``status`` is "ok", "timed out" (``seconds`` is a lower bound), "failed" or "skipped"."""
 
     seconds: float
     peak_mb: float = float("nan")
@@ -37,14 +48,14 @@ def measure(call: Callable[[], Any], repeat: int = 1) -> Measurement:
 
     The peak is this process's, since it began: use `run_python` for a call's own.
     """
-    import resource
-
     times = []
     for _ in range(repeat):
         start = time.process_time()
         value = call()
         times.append(time.process_time() - start)
-    return Measurement(min(times), _megabytes(resource.getrusage(resource.RUSAGE_SELF)), value)
+    return Measurement(
+        min(times), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / RSS_PER_MB, value
+    )
 
 
 def run_process(
@@ -55,40 +66,22 @@ def run_process(
     If its last line of output is JSON, that is the value, and a "seconds" in it replaces the whole
     process's time, so that a script can leave out its start-up. Otherwise the value is the output.
     """
-    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        child = subprocess.Popen(
-            command,
-            stdout=output,
-            stderr=errors,
-            cwd=ROOT,
-            env={**ONE_THREAD, **os.environ, **(env or {})},
-            start_new_session=True,
-        )
-        capped = threading.Event()
-
-        def stop() -> None:
-            capped.set()
-            os.killpg(child.pid, signal.SIGKILL)
-
-        timer = threading.Timer(cap, stop)
-        timer.start()
-        try:
-            _, status, usage = os.wait4(child.pid, 0)
-        except KeyboardInterrupt:
-            stop()
-            raise
-        finally:
-            timer.cancel()
-        child.returncode = os.waitstatus_to_exitcode(status)
-        output.seek(0)
-        errors.seek(0)
-        text, complaint = output.read(), errors.read()
-    seconds, peak = usage.ru_utime + usage.ru_stime, _megabytes(usage)
-    if capped.is_set():
-        return Measurement(seconds, peak, text, "timed out")
-    if child.returncode:
-        print(complaint[-2000:], file=sys.stderr)
-        return Measurement(seconds, peak, complaint, "failed")
+    child = subprocess.run(
+        [sys.executable, "-S", "-c", LAUNCHER, str(cap), *command],
+        capture_output=True,
+        text=True,
+        cwd=ROOT,
+        env={**ONE_THREAD, **os.environ, **(env or {})},
+        check=True,
+    )
+    text, _, usage = child.stdout.rpartition("\n")
+    status, seconds, peak = json.loads(usage)
+    peak /= RSS_PER_MB
+    if status == "failed":
+        print(child.stderr[-2000:], file=sys.stderr)
+        return Measurement(seconds, peak, child.stderr, status)
+    if status == "timed out":
+        return Measurement(seconds, peak, text, status)
     try:
         value = json.loads(text.strip().rpartition("\n")[2])
     except json.JSONDecodeError:
@@ -150,7 +143,3 @@ def _describe(one: Measurement, ours: Measurement | None) -> str:
     comparable = ours is not None and ours.status == "ok" and ours.seconds > 0
     ratio = f" ({bound}{one.seconds / ours.seconds:.1f}x)" if ours and comparable else ""
     return f"{bound}{one.seconds:.3g}{ratio}"
-
-
-def _megabytes(usage: Any) -> float:
-    return usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)

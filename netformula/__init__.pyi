@@ -11,3 +11,4 @@ from .storage import load as load
 from .backends.ergm.observed import statistics as statistics
 from .backends.choice.model import choice as choice
 from .backends.choice.table import split_choices as split_choices
+from .backends.ergm.model import ergm as ergm

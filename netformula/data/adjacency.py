@@ -8,10 +8,10 @@ import pandas as pd
 from scipy import sparse
 
 from netformula.data.covariates import label_order, labelled_matrix, shared_labels
-from netformula.data.dyads import among, canonical
-from netformula.data.edges import Parts, check_kind
+from netformula.data.dyads import among, canonical, cite_dyads
 from netformula.data.ids import locate, unique_ids
 from netformula.data.nodes import no_attributes, read_nodes
+from netformula.data.parts import Parts, check_kind
 from netformula.data.tables import quoted, reading_cure
 from netformula.errors import DataError, listing, require_choice
 
@@ -64,8 +64,8 @@ def adjacency_parts(
     if (odd := ~(is_tie | is_unknown | is_loop) & (entries.data != 0)).any():
         raise DataError(
             f"The {WHAT} must hold 0, 1 or NaN (unobserved), but it has "
-            f"{listing(f'{value:g}' for value in np.unique(entries.data[odd]))}. Choose what counts "
-            "as a tie, as in (matrix > 0), and make missing-value codes NaN."
+            f"{listing(f'{value:g}' for value in np.unique(entries.data[odd]))}. Choose what "
+            "counts as a tie, as in (matrix > 0), and make missing-value codes NaN."
         )
     ties, unknown = (canonical(cells[mask & ~is_loop], n, True) for mask in (is_tie, is_unknown))
     if not directed and not bipartite:
@@ -101,7 +101,7 @@ def _require_symmetry(dyads: np.ndarray, ids: pd.Index) -> None:
     lone = dyads[~among(dyads[:, ::-1], dyads, len(ids))]
     if len(lone):
         raise DataError(
-            f"With directed=False the {WHAT} must be symmetric, but {len(lone):,} cells differ from "
-            f"their mirror image: {listing(zip(ids[lone[:, 0]], ids[lone[:, 1]], strict=True), 4)}. "
+            f"With directed=False the {WHAT} must be symmetric, but {len(lone):,} cells differ "
+            f"from their mirror image: {cite_dyads(lone, ids)}. "
             "Pass directed=True, or numpy.fmax(matrix, matrix.T) for a tie that either end reports."
         )

@@ -7,9 +7,10 @@ import pandas as pd
 from scipy import sparse
 
 from netformula.data.columns import as_numbers
+from netformula.data.dyads import cite_dyads
 from netformula.data.ids import locate, unique_ids
 from netformula.data.tables import holds_text, is_nameless, quoted
-from netformula.errors import DataError, listing
+from netformula.errors import DataError
 
 Matrix = np.ndarray | sparse.csr_array
 
@@ -120,10 +121,10 @@ def _without_gaps(matrix: Any, ids: pd.Index, n_first: int, what: str) -> Matrix
             tails, heads = np.nonzero(gaps)
         read = (tails < n_first) & (heads >= n_first) if n_first else tails != heads
         if read.any():
-            pairs = zip(ids[tails[read][:5]], ids[heads[read][:5]], strict=True)
+            pairs = np.column_stack([tails[read], heads[read]])
             raise DataError(
                 f"The {what} is missing (NaN) or infinite for {read.sum():,} pairs, such as "
-                f"{listing(pairs)}. Every pair needs a value: fill them in, as with .fillna(0)."
+                f"{cite_dyads(pairs, ids)}. Every pair needs a value: fill them in, as with .fillna(0)."
             )
         entries[gaps] = 0
     if sparse.issparse(matrix):

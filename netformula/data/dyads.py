@@ -1,6 +1,7 @@
 """Lists of dyads as arrays of node positions, one row each."""
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from netformula.errors import DataError
@@ -29,6 +30,12 @@ def canonical(pairs: ArrayLike, n: int, directed: bool) -> np.ndarray:
 def among(pairs: np.ndarray, others: np.ndarray, n: int) -> np.ndarray:
     """Which of some canonical dyads are among others."""
     return np.isin(dyad_keys(pairs, n), dyad_keys(others, n), assume_unique=True)
+
+
+def cite_dyads(pairs: np.ndarray, ids: pd.Index) -> str:
+    """The first few dyads by id, for a message."""
+    first = zip(ids[pairs[:4, 0]].tolist(), ids[pairs[:4, 1]].tolist(), strict=True)
+    return ", ".join(map(str, first)) + ", ..." * (len(pairs) > 4)
 
 
 def between(tails: np.ndarray, heads: np.ndarray) -> np.ndarray:

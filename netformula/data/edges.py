@@ -7,32 +7,12 @@ import numpy as np
 import pandas as pd
 
 from netformula.data.columns import as_numbers
-from netformula.data.dyads import among, canonical, dyad_keys
+from netformula.data.dyads import among, canonical, cite_dyads, dyad_keys
 from netformula.data.ids import collect_ids, locate
 from netformula.data.nodes import first_mode, no_attributes, read_nodes
+from netformula.data.parts import Parts, check_kind
 from netformula.data.tables import checked_table, is_nameless, quoted, rows
 from netformula.errors import DataError, listing, require_choice
-
-
-class Parts(NamedTuple):
-    """What a network is made of, already checked."""
-
-    ids: pd.Index
-    node_id: Hashable
-    attributes: pd.DataFrame
-    directed: bool
-    n_first: int
-    ties: np.ndarray
-    unobserved: np.ndarray
-    edge_attributes: pd.DataFrame
-
-    def keeping(self, mask: np.ndarray) -> "Parts":
-        """The same with only some of the ties."""
-        columns = self.edge_attributes
-        if columns.shape[1]:
-            columns = columns[mask].reset_index(drop=True)
-        ties = canonical(self.ties[mask], len(self.ids), True)
-        return self._replace(ties=ties, edge_attributes=columns)
 
 
 class EdgeRules(NamedTuple):
@@ -43,13 +23,6 @@ class EdgeRules(NamedTuple):
     repeated: str
     loops: str
     weight: Hashable
-
-
-def check_kind(directed: Any, two_mode: bool) -> None:
-    if not isinstance(directed, bool | np.bool_):
-        raise DataError(f"directed must be True or False, not {directed!r}.")
-    if directed and two_mode:
-        raise DataError("The ties of a two-mode network have no direction: use directed=False.")
 
 
 def edge_parts(
@@ -111,7 +84,7 @@ def edge_parts(
     if len(both := ties[among(ties, unobserved, n)]):
         raise DataError(
             f"{len(both):,} dyads are listed both as ties and as missing: "
-            f"{listing(zip(ids[both[:, 0]], ids[both[:, 1]], strict=True))}. Remove one listing."
+            f"{cite_dyads(both, ids)}. Remove one listing."
         )
     others = table.drop(columns=[*rules[:2], "source", "target"], errors="ignore")
     others = others.iloc[kept].reset_index(drop=True)

@@ -16,9 +16,10 @@ from netformula.data.adjacency import adjacency_parts
 from netformula.data.columns import checked_attributes
 from netformula.data.covariates import Matrix, align_matrix
 from netformula.data.dyads import among, between, canonical, dyad_keys
-from netformula.data.edges import EdgeRules, Parts, edge_parts
+from netformula.data.edges import EdgeRules, edge_parts
 from netformula.data.ids import locate
 from netformula.data.nodes import aligned_attributes
+from netformula.data.parts import Parts, checked_parts
 from netformula.data.tables import quoted
 from netformula.errors import DataError, did_you_mean, require_choice
 
@@ -81,7 +82,7 @@ class Network:
         covariates: Mapping[str, Any] | None = None,
         loops: str = "error",
     ) -> Network:
-        """A network from an array, sparse matrix or labelled DataFrame of 0, 1 and NaN (unobserved).
+        """A network from an array, sparse matrix or DataFrame of 0, 1 and NaN (unobserved).
 
         With ``bipartite=True`` the rows are the first mode and the columns the second.
         """
@@ -225,16 +226,16 @@ class Network:
         """The same network with dyadic covariates added or replaced."""
         return self._with_covariates(covariates, np.arange(self.n_nodes))
 
-    def with_nonrespondents(self, ids: Any, reported_by: str = "either") -> Network:
+    def with_nonrespondents(self, ids: Any, partners_report: bool = False) -> Network:
         """The same network, with what these nodes would report unobserved.
 
-        That is their outgoing dyads, or all their dyads in a two-mode network. An undirected dyad
-        is known if either end responded; with ``reported_by="both"``, only if both did. The node
-        attribute ``respondent`` is False for these nodes, and for any that it was False for.
+        That is their outgoing dyads or, without direction, all their dyads. If one end's report
+        settles an undirected dyad, pass ``partners_report=True``: then only those between two
+        non-respondents are lost. The node attribute ``respondent`` becomes False for these nodes.
         """
-        require_choice("reported_by", reported_by, ["either", "both"])
-        if reported_by == "both" and self.kind != "undirected":
-            raise DataError('reported_by="both" is for undirected networks with one mode.')
+        require_choice("partners_report", partners_report, [False, True])
+        if partners_report and self.kind != "undirected":
+            raise DataError("partners_report is for undirected networks with one mode.")
         silent = np.zeros(self.n_nodes, dtype=bool)
         silent[self.positions(ids)] = True
         if "respondent" in self._parts.attributes:
@@ -250,7 +251,7 @@ class Network:
             first, second = np.split(everyone, [self.n_first])
             lost = [between(first[silent[first]], second), between(first, second[silent[second]])]
         else:
-            lost = [between(quiet, everyone if self.directed or reported_by == "both" else quiet)]
+            lost = [between(quiet, quiet if partners_report else everyone)]
         unobserved = canonical(np.concatenate([self.unobserved, *lost]), n, self.directed)
         parts = self._parts.keeping(~among(self.ties, unobserved, n))
         network = Network(parts._replace(unobserved=unobserved), self._covariates)
@@ -285,6 +286,13 @@ class Network:
     def to_networkx(self) -> nx.Graph:
         """A networkx graph. Unobserved dyads and covariates travel in ``graph.graph``."""
         return graphs.to_networkx(self)
+
+    def to_state(self) -> dict[str, Any]:
+        return self._parts._asdict() | {"covariates": self._covariates}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Network:
+        return cls(checked_parts(state)).with_covariates(state["covariates"])
 
     def __eq__(self, other: object) -> bool:
         """Whether two networks have the same nodes in the same order, ties and unobserved dyads."""

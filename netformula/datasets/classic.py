@@ -48,7 +48,8 @@ def florentine_business() -> Network:
 def kapferer() -> Network:
     """Sociational ties among 39 workers in a Zambian tailor shop. Undirected, with 158 ties.
 
-    Kapferer, B. (1972). Strategy and transaction in an African factory. Manchester University Press.
+    Kapferer, B. (1972). Strategy and transaction in an African factory. Manchester University
+    Press.
     """
     return _bundled("kapferer_edges", "kapferer_nodes", directed=False)
 
@@ -62,7 +63,7 @@ def davis() -> Network:
 
 
 def karate() -> Network:
-    """Friendships among 34 members of a karate club, and the ``club`` that each joined when it split.
+    """Friendships among 34 members of a karate club, and the ``club`` of each after it split.
 
     Undirected, with 78 ties; from networkx.
 
@@ -73,7 +74,7 @@ def karate() -> Network:
 
 
 def les_miserables() -> Network:
-    """Which of 77 characters of the novel appear together. Undirected, with 254 ties; from networkx.
+    """Which of the novel's 77 characters meet. Undirected, with 254 ties; from networkx.
 
     Knuth, D. E. (1993). The Stanford GraphBase. ACM Press.
     """

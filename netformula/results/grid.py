@@ -149,7 +149,7 @@ def escape_html(text: str) -> str:
 def escape_latex(text: str) -> str:
     if isinstance(text, Number) and text:
         text = re.sub(r"e([-+]\d+)", lambda m: rf"{{\times}}10^{{{int(m[1])}}}", text)
-        text = re.sub(r"(\*+|(?<=[\d}])\.$)", r"\\rlap{$^{\1}$}", text.replace(" .", "."))
+        text = re.sub(r"(\*+|(?<=[\d}])\.$)", r"^{\1}", text.replace(" .", "."))
         return "$" + text.replace("inf", r"\infty").replace("^{.}", r"^{\cdot}") + "$"
     escaped = "".join(LATEX.get(sign, sign) for sign in _printable(text))
     return re.sub(r"([-,])(?=\1)", r"\1{}", escaped)  # Two of these would join into one sign.

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 
 import pandas as pd
 
-from netformula.results.files import replacing
+from netformula.files import replacing
 from netformula.results.grid import Grid, cell, escape_html, escape_latex, escape_markdown
 
 Path = str | os.PathLike[str]

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Iterable, Mapping
+from functools import cache
+from importlib.metadata import version
 from statistics import NormalDist
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -14,9 +17,21 @@ from numpy.typing import ArrayLike
 from netformula.errors import EstimationError, NetformulaError, require_choice
 from netformula.results import hypotheses, summaries
 from netformula.results.report import Report
+from netformula.storage import Deferred, save
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+_ARGUMENTS = [
+    *("nobs", "method", "llf", "llnull", "llf_kind", "llf_mc_se"),
+    *("converged", "seed", "settings", "facts", "notes"),
+]
+_LABELS = ["formula", "title", "observations", "version"]
+
+
+@cache
+def _version() -> str:
+    return version("netformula")
 
 
 class Results:
@@ -33,11 +48,13 @@ class Results:
       tolerance). Any other infinite one is "infinite".
     - ``llf=None`` defers to `_log_likelihood`, and ``llnull=None`` to `_null_log_likelihood`.
     - ``facts`` and ``notes`` go into the summary, above and below the table.
-    - `_sample` says which fits can be compared.
+    - `_sample` says which fits can be compared, and `_extends` which can be tested.
+    - ``stored`` names the subclass's own attributes that a saved fit keeps (see `storage`).
     """
 
     title = "Model"
     observations = "Observations"
+    stored: tuple[str, ...] = ()
 
     def __init__(
         self,
@@ -60,15 +77,17 @@ class Results:
         notes: Iterable[str] = (),
     ) -> None:
         require_choice("llf_kind", llf_kind, summaries.LIKELIHOODS)
-        self.model = model
+        self._model = Deferred(model)
+        self._formula: str | None = None
+        self.version = _version()
         self.nobs = int(nobs)
-        self.method = method
+        self.method = str(method)
         self.llf_kind = llf_kind
         self.converged = bool(converged)
         self.seed = seed
         self.settings = dict(settings or {})
-        self.facts = dict(facts or {})
-        self.notes = list(notes)
+        self.facts = {str(name): value for name, value in dict(facts or {}).items()}
+        self.notes = [str(note) for note in notes]
         self._params = pd.Series(params, dtype=float, copy=True).rename(None)
         names = self._params.index
         self._status = pd.Series(
@@ -97,9 +116,21 @@ class Results:
         """
         return {}
 
+    def _extends(self, smaller: Any) -> bool:
+        """Whether a fit whose coefficient names are among these is a special case of this one.
+
+        Not if a name means something else there, or if it lies on this model's boundary.
+        """
+        return True
+
+    @property
+    def model(self) -> Any:
+        """The model. A loaded fit rebuilds it on first use."""
+        return self._model.value
+
     @property
     def formula(self) -> str:
-        return str(self.model.formula)
+        return str(self.model.formula) if self._formula is None else self._formula
 
     @property
     def params(self) -> pd.Series:
@@ -214,6 +245,39 @@ class Results:
         from netformula.results.coefplot import coefplot
 
         return coefplot([self], ax=ax, **options)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fit, with its data, formula, seed, settings and version, for `nf.load`."""
+        save(self, path)
+
+    def to_state(self) -> dict[str, Any]:
+        arguments = {
+            "params": self._params,
+            "cov": self._cov,
+            "mc_se": self._mc_se,
+            "status": self._status.to_dict(),
+            **{name: getattr(self, name) for name in _ARGUMENTS},
+        }
+        return {
+            "model": self._model,
+            "arguments": arguments,
+            "labels": {name: getattr(self, name) for name in _LABELS},
+            "own": {name: getattr(self, name) for name in self.stored},
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        fit = cls.__new__(cls)
+        Results.__init__(fit, None, **state["arguments"])
+        if not isinstance(state["model"], Deferred):
+            raise TypeError("the model is lacking")
+        fit._model = state["model"]
+        fit._formula, fit.title, fit.observations, fit.version = (
+            str(state["labels"][name]) for name in _LABELS
+        )
+        for name in cls.stored:
+            setattr(fit, name, state["own"][name])
+        return fit
 
     def __repr__(self) -> str:
         state = self.method if self.converged else f"{self.method}, NOT CONVERGED"

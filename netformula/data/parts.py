@@ -1,0 +1,70 @@
+"""What a network is made of."""
+
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from netformula.data.dyads import among, canonical
+from netformula.data.ids import unique_ids
+from netformula.errors import DataError
+
+
+class Parts(NamedTuple):
+    """What a network is made of, already checked."""
+
+    ids: pd.Index
+    node_id: Hashable
+    attributes: pd.DataFrame
+    directed: bool
+    n_first: int
+    ties: np.ndarray
+    unobserved: np.ndarray
+    edge_attributes: pd.DataFrame
+
+    def keeping(self, mask: np.ndarray) -> "Parts":
+        """The same with only some of the ties."""
+        columns = self.edge_attributes
+        if columns.shape[1]:
+            columns = columns[mask].reset_index(drop=True)
+        ties = canonical(self.ties[mask], len(self.ids), True)
+        return self._replace(ties=ties, edge_attributes=columns)
+
+
+def check_kind(directed: Any, two_mode: bool) -> None:
+    if not isinstance(directed, bool | np.bool_):
+        raise DataError(f"directed must be True or False, not {directed!r}.")
+    if directed and two_mode:
+        raise DataError("The ties of a two-mode network have no direction: use directed=False.")
+
+
+def checked_parts(state: dict[str, Any]) -> Parts:
+    """Parts from a saved file. Compiled code relies on these rules, and checks none of them."""
+    parts = Parts(*(state[name] for name in Parts._fields))
+    n, n_first = len(parts.ids), parts.n_first
+    check_kind(parts.directed, bool(n_first))
+
+    def as_dyads(pairs: np.ndarray) -> np.ndarray:
+        dyads = canonical(pairs, n, parts.directed)
+        tails, heads = dyads.T
+        allowed = (tails < n_first) & (heads >= n_first) if n_first else tails != heads
+        if not (np.array_equal(dyads, pairs) and (allowed & (tails >= 0) & (tails < n)).all()):
+            raise ValueError("a network's dyads do not fit its nodes")
+        return dyads
+
+    ties, unobserved = as_dyads(parts.ties), as_dyads(parts.unobserved)
+    columns = parts.edge_attributes
+    if (
+        not (isinstance(n_first, int) and 0 <= n_first < n)
+        or isinstance(parts.ids, pd.RangeIndex)
+        and n > 10**7
+        or parts.node_id in parts.attributes.columns
+        or not parts.attributes.index.equals(pd.RangeIndex(n))
+        or (columns.shape[1] and not columns.index.equals(pd.RangeIndex(len(ties))))
+        or among(ties, unobserved, n).any()
+    ):
+        raise ValueError("a network's parts do not fit together")
+    return parts._replace(
+        ids=unique_ids(parts.ids, "saved network"), ties=ties, unobserved=unobserved
+    )
