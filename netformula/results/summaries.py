@@ -24,6 +24,7 @@ STATUS_LABELS = {
     "offset": "fixed",
     "infinite": "infinite",
     "constrained": "not estimable",
+    "bound": "at its bound",
     "zero": "set to zero",
 }
 STATUS_NOTES = {
@@ -31,6 +32,7 @@ STATUS_NOTES = {
     "infinite": "Infinite, because the statistic is at the least or the most that it can be",
     "constrained": "Not estimable, because the constraints hold the statistic constant",
     "zero": "Driven to exactly zero, where there is no standard error",
+    "bound": "At the end of its range, where there is no standard error",
 }
 R_LEVELS = {0.001: "***", 0.01: "**", 0.05: "*", 0.1: "."}
 

@@ -69,6 +69,12 @@ class Part:
         return np.repeat([s.dyadic is not None for s in self.statistics], sizes).astype(bool)
 
     @cached_property
+    def dependent_coefficients(self) -> np.ndarray:
+        """Which coefficients belong to dyad-dependent statistics."""
+        sizes = [len(statistic.coefficient_names) for statistic in self.statistics]
+        return np.repeat([s.dyadic is None for s in self.statistics], sizes).astype(bool)
+
+    @cached_property
     def dyadic(self) -> Dyadic:
         """What the dyad-independent log-odds depend on."""
         everything = (*self.statistics, *self.space.offsets)
@@ -123,3 +129,13 @@ class Part:
     def shapes(self) -> np.ndarray:
         """Which coefficients the kernels themselves depend on."""
         return self.by_coefficient("shape", False).astype(bool)
+
+    @cached_property
+    def bounds(self) -> tuple[np.ndarray, np.ndarray]:
+        """The least and the greatest value of each coefficient."""
+        return self.by_coefficient("lower", -np.inf), self.by_coefficient("upper", np.inf)
+
+    @cached_property
+    def linear(self) -> np.ndarray:
+        """Which coefficients the weights are linear in."""
+        return self.by_coefficient("linear", True).astype(bool)

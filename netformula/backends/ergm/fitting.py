@@ -1,0 +1,183 @@
+"""Fit a model's coefficients exactly, by pseudo-likelihood or by Monte Carlo."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from netformula.backends.ergm.advice import explain
+from netformula.backends.ergm.limits import held_by_constraints, with_extremes
+from netformula.backends.ergm.mcmle import Estimate, Search, SearchFailed
+from netformula.backends.ergm.regression import Regression
+from netformula.backends.ergm.sampler.chains import Runaway
+from netformula.backends.ergm.sampler.ensemble import Ensemble
+from netformula.errors import EstimationError, NetformulaError, listing
+from netformula.estimation.newton import Maximum, covariance
+from netformula.estimation.progress import progress
+
+if TYPE_CHECKING:
+    from netformula.backends.ergm.model import ERGM
+    from netformula.backends.ergm.results import ERGMResults
+
+
+def fit_regression(model: ERGM, pseudo: bool) -> ERGMResults:
+    """The exact fit of a dyad-independent model, or the maximum pseudo-likelihood estimate."""
+    part = model.parts[0]
+    if pseudo and (part.space.conserved or not all(p.is_complete for p in model.parts)):
+        raise NetformulaError(
+            "A pseudo-likelihood needs every dyad to be observed, and free to change by itself. "
+            'With unobserved or misreported dyads, or fixed edges or degrees, use method="mcmle".'
+        )
+    theta, free = model.start, ~model.offsets
+    regression = Regression(model.parts, pseudo=pseudo, sampled=True)
+    if any(design.is_sampled for design in regression.designs(theta)):
+        # A sample of the dyads saves most passes over all of them.
+        whole = Regression(model.parts, pseudo=pseudo)
+        theta = whole.with_infinite(theta, free & part.linear)
+        theta, regression = _maximize(model, regression, theta, free)[0], whole
+    else:
+        theta = regression.with_infinite(theta, free & part.linear)
+    theta, maximum = _maximize(model, regression, theta, free)
+    estimated = free & np.isfinite(theta)
+    return _results(
+        model,
+        theta,
+        estimated,
+        maximum.information,
+        method="mple" if pseudo else "exact",
+        llf=maximum.value,
+        llf_kind="pseudo" if pseudo else "full",
+    )
+
+
+def _maximize(
+    model: ERGM, regression: Regression, theta: np.ndarray, free: np.ndarray
+) -> tuple[np.ndarray, Maximum]:
+    theta, free = theta.copy(), free & np.isfinite(theta)
+    for stage in _stages(model, free):
+        maximum = regression.maximum(theta, stage, model.exog_names)
+        theta[stage] = maximum.params
+    return theta, maximum
+
+
+def _stages(model: ERGM, free: np.ndarray) -> list[np.ndarray]:
+    """A decay has no effect while its term's coefficient is zero, so it is freed last."""
+    first = free & ~model.parts[0].shapes
+    return [first, free] if first.any() and (first != free).any() else [free]
+
+
+def independent_start(model: ERGM) -> np.ndarray:
+    """The fit of the dyad-independent terms alone: unlike a pseudo-likelihood's, never degenerate."""
+    part = model.parts[0]
+    free = ~model.offsets & ~part.dependent_coefficients
+    regression = Regression(model.parts, sampled=True)
+    theta = regression.with_infinite(model.start, free & part.linear)
+    return theta if part.space.conserved else _maximize(model, regression, theta, free)[0]
+
+
+def _starts(model: ERGM, theta: np.ndarray, free: np.ndarray) -> Iterator[np.ndarray]:
+    """Where the dependent terms set the density, as kstar(1) does, they need a start as well."""
+    yield theta
+    part, regression = model.parts[0], Regression(model.parts, pseudo=True, sampled=True)
+    free = free & ~part.shapes
+    first_dependent = np.cumsum(free & part.dependent_coefficients) <= 1
+    for some in free & (first_dependent | ~part.dependent_coefficients), free:
+        try:
+            yield _maximize(model, regression, theta, some)[0]
+        except EstimationError:
+            continue
+
+
+def fit_monte_carlo(model: ERGM, seed: int, precision: float) -> ERGMResults:
+    """The maximum likelihood estimate, to within ``precision`` standard errors."""
+    part = model.parts[0]
+    origin = independent_start(model)
+    theta = with_extremes(model.parts, origin, ~model.offsets, model.exog_names)
+    free = ~model.offsets & np.isfinite(theta)
+    options: dict[str, Any] = {
+        "method": "mcmle",
+        "seed": seed,
+        "llf_kind": "full" if part.space.is_independent else "relative",
+        "settings": {"precision": precision},
+        "origin": origin,
+    }
+    with progress(description="Fitting", unit=" networks") as bar:
+        ensemble = Ensemble(model.parts, np.random.SeedSequence(seed), bar=bar)
+        if not part.space.is_independent:
+            held = free & _held(ensemble, theta)
+            theta, free = np.where(held, model.start, theta), free & ~held
+            options["status"] = dict.fromkeys(np.array(model.exog_names)[held], "constrained")
+        if not free.any():
+            return _results(model, theta, free, np.empty((0, 0)), **options)
+        try:
+            estimate = _search(model, ensemble, theta, free, precision)
+        except SearchFailed as failure:
+            last, partial = failure.last, None
+            if last is not None:
+                options |= {"estimate": last, "converged": False}
+                partial = _results(model, last.theta, last.free, last.information, **options)
+            raise explain(model, failure, partial) from None
+    if (bounded := free & ~estimate.free).any():
+        names = np.array(model.exog_names)[bounded]
+        options["status"] = options.get("status", {}) | dict.fromkeys(names, "bound")
+        options["notes"] = [f"The other standard errors take {listing(names)} as known."]
+    return _results(
+        model, estimate.theta, estimate.free, estimate.information, estimate=estimate, **options
+    )
+
+
+def _held(ensemble: Ensemble, theta: np.ndarray) -> np.ndarray:
+    states = ensemble.states()
+    try:
+        return held_by_constraints(ensemble, theta)
+    except Runaway:
+        return np.zeros(len(theta), dtype=bool)  # the search will start elsewhere
+    finally:
+        ensemble.restore(states)
+
+
+def _search(
+    model: ERGM, ensemble: Ensemble, theta: np.ndarray, free: np.ndarray, precision: float
+) -> Estimate:
+    observed = ensemble.states()
+    for start in _starts(model, theta, free):
+        search = Search(ensemble)
+        try:
+            *early, last = _stages(model, free)
+            for stage in early:
+                start = search.run(start, stage, precision=None).theta
+            return search.run(start, last, precision)
+        except SearchFailed as failed:
+            failure = failed
+            if failure.last is not None:
+                break
+        ensemble.restore(observed)
+    raise failure
+
+
+def _results(
+    model: ERGM, theta: np.ndarray, free: np.ndarray, information: np.ndarray, **options: Any
+) -> ERGMResults:
+    names = pd.Index(model.exog_names)
+    cov = np.full((len(theta),) * 2, np.nan)
+    cov[np.ix_(free, free)] = covariance(information)
+    status = dict.fromkeys(names[model.offsets], "offset") | options.pop("status", {})
+    params = pd.Series(theta, names)
+    params[[name for name in status if status[name] == "constrained"]] = np.nan
+    if estimate := options.get("estimate"):
+        options["mc_se"] = np.full(len(theta), np.nan)
+        options["mc_se"][free] = estimate.mc_se
+    notes = [*model.notes, *options.pop("notes", [])]
+    return model.results_class(
+        model,
+        params,
+        cov,
+        nobs=model.nobs,
+        status=status,
+        facts=model.facts,
+        notes=notes,
+        **options,
+    )

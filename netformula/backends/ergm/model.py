@@ -1,0 +1,146 @@
+"""Random graph models: from a formula and a network to something that can be fitted."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from netformula.backends.ergm.constraints import sample_space
+from netformula.backends.ergm.design import count_free_dyads
+from netformula.backends.ergm.fitting import fit_monte_carlo, fit_regression
+from netformula.backends.ergm.mcmle import PRECISION
+from netformula.backends.ergm.observation import checked_rates, describe_observation
+from netformula.backends.ergm.observed import data_of
+from netformula.backends.ergm.part import Part
+from netformula.backends.ergm.results import ERGMResults
+from netformula.backends.ergm.terms import Context
+from netformula.data.network import as_network
+from netformula.errors import DataError, FormulaError, NetformulaError, listing, require_choice
+from netformula.estimation.seeds import Seed, resolve_seed
+from netformula.formula import Scope, parse
+
+
+def ergm(
+    formula: str,
+    net: Any = None,
+    constraints: str | None = None,
+    offset: Sequence[float] | float | None = None,
+    misreport: tuple[float, float] | None = None,
+) -> "ERGM":
+    """An exponential-family random graph model of a network.
+
+    ``constraints`` is R's text, such as ``"bd(maxout=5)"``. ``offset`` lists the coefficients of the
+    ``offset(...)`` terms in order. ``misreport`` is the pair of known false-positive and
+    false-negative rates with which ties were reported.
+    """
+    scope = Scope.of_caller()
+    return ERGM(formula, data_of(parse(formula), net, scope), scope, constraints, offset, misreport)
+
+
+class ERGM:
+    """A checked model. `nf.ergm` builds one; fitting does not change it."""
+
+    results_class = ERGMResults
+
+    def __init__(
+        self,
+        formula: str,
+        data: Any,
+        scope: Scope,
+        constraints: str | None = None,
+        offset: Sequence[float] | float | None = None,
+        misreport: tuple[float, float] | None = None,
+    ) -> None:
+        parsed = parse(formula)
+        self.formula, self.terms, self.endog_names = formula, parsed.terms, parsed.label or "edge"
+        self.constraints, self.misreport = constraints, misreport
+        self.notes: list[str] = []
+        self.parts = self._build_parts(data, scope)
+        self.variables = dict(scope.used)
+        statistics = self.parts[0].statistics
+        self.exog_names = [name for s in statistics for name in s.coefficient_names]
+        if not self.exog_names:
+            raise FormulaError("The formula gives no statistic. Add a term, such as edges.")
+        if repeated := [*pd.Index(self.exog_names)[pd.Index(self.exog_names).duplicated()]]:
+            raise FormulaError(
+                f"The formula gives {listing(repeated)} more than once. Remove the repeat, or if "
+                'they differ, rename one with Label(~term, "prefix.", "prepend").'
+            )
+        self.offsets = np.concatenate(
+            [np.full(len(s.coefficient_names), s.offset, dtype=bool) for s in statistics]
+        )
+        self.offset = _offset_values(offset, np.array(self.exog_names)[self.offsets])
+        if not self.nobs:
+            raise DataError(
+                "No dyad is both observed and free to change, so nothing can be fitted."
+            )
+
+    def _build_parts(self, data: Any, scope: Scope) -> list[Part]:
+        self.network = as_network(data)
+        context = Context(self.network, scope, notes=self.notes)
+        statistics = context.build(self.terms)
+        rates = checked_rates(self.misreport, self.network)
+        self.notes += describe_observation([self.network], rates)
+        return [Part(self.network, statistics, sample_space(self.constraints, context), rates)]
+
+    @property
+    def start(self) -> np.ndarray:
+        """The null model's coefficients: zero, but for offsets and decays."""
+        theta = self.parts[0].by_coefficient("start", 0.0)
+        theta[self.offsets] = self.offset
+        return theta
+
+    @property
+    def is_independent(self) -> bool:
+        """Whether the dyads are independent, so that the likelihood is known exactly."""
+        return all(part.independent.all() and part.space.is_independent for part in self.parts)
+
+    @cached_property
+    def nobs(self) -> int:
+        """How many dyads are observed and free to change."""
+        return sum(map(count_free_dyads, self.parts))
+
+    @property
+    def facts(self) -> dict[str, object]:
+        """What a summary says of the data."""
+        net = self.network
+        facts = {"Network": f"{net.kind}, {net.n_nodes:,} nodes, {net.n_edges:,} ties"}
+        return facts | ({"Constraints": self.constraints} if self.constraints else {})
+
+    def fit(
+        self, method: str = "auto", seed: Seed = None, precision: float = PRECISION
+    ) -> ERGMResults:
+        """Estimate the coefficients, or raise an `EstimationError` that says why not.
+
+        ``method`` is "auto" (exact if the dyads are independent, else "mcmle"), "exact", "mcmle"
+        or "mple". A Monte Carlo fit runs until no coefficient's Monte Carlo error passes
+        ``precision`` standard errors; halving it takes four times as long.
+        """
+        require_choice("method", method, ["auto", "exact", "mcmle", "mple"])
+        if not (isinstance(precision, Real) and 0.001 <= precision <= 0.25):
+            raise NetformulaError(f"precision must be from 0.001 to 0.25, not {precision!r}.")
+        seed = resolve_seed(seed)
+        if method == "exact" and not self.is_independent:
+            raise NetformulaError(
+                'Only a dyad-independent model has an exact fit. Use method="mcmle".'
+            )
+        if method == "mcmle" or (method == "auto" and not self.is_independent):
+            return fit_monte_carlo(self, seed, precision)
+        return fit_regression(self, pseudo=not self.is_independent)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {self.formula}>"
+
+
+def _offset_values(offset: Any, names: np.ndarray) -> np.ndarray:
+    try:
+        values = np.array([] if offset is None else offset, dtype=float, ndmin=1)
+    except (TypeError, ValueError):
+        values = np.array([np.nan])
+    if values.shape != names.shape or np.isnan(values).any():
+        wanted = f"a number for each of {listing(names)}" if len(names) else "offset(...) terms"
+        raise FormulaError(f"offset= needs {wanted}, but got {offset!r}.")
+    return values

@@ -1,0 +1,74 @@
+"""What the data say of the true network, where dyads are unobserved or misreported."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from netformula.backends.ergm.dyad_values import listed_statistic
+from netformula.backends.ergm.part import FIXED, Part, Space
+from netformula.data.network import Network
+from netformula.errors import DataError
+
+
+def checked_rates(misreport: Any, network: Network) -> tuple[float, float] | None:
+    """The false-positive and false-negative rates, or None if no tie is misreported."""
+    if misreport is None:
+        return None
+    try:
+        false_positive, false_negative = map(float, misreport)
+    except (TypeError, ValueError):
+        false_positive = false_negative = np.nan
+    if not (false_positive >= 0 and false_negative >= 0 and false_positive + false_negative < 1):
+        raise DataError(
+            "misreport must be (false_positive_rate, false_negative_rate): two numbers from 0 up "
+            f"that sum to less than 1, not {misreport!r}."
+        )
+    density = network.n_edges / max(network.n_dyads - len(network.unobserved), 1)
+    if false_positive and false_positive >= density:
+        raise DataError(
+            f"A false-positive rate of {false_positive:g} would alone give the observed density of "
+            f"{density:.3g}, leaving no true ties. It is the share of all untied dyads that are "
+            "reported as ties, not the share of reported ties that are false."
+        )
+    if false_negative and 1 - false_negative <= density:
+        raise DataError(
+            f"With a false-negative rate of {false_negative:g}, even a complete network would be "
+            f"reported with less than the observed density of {density:.3g}. Lower the rate."
+        )
+    return (false_positive, false_negative) if false_positive or false_negative else None
+
+
+def describe_observation(
+    networks: Sequence[Network], misreport: tuple[float, float] | None
+) -> list[str]:
+    """Lines for a summary: how much is unknown, and what is assumed of it."""
+    notes = []
+    if unobserved := sum(len(network.unobserved) for network in networks):
+        dyads = sum(network.n_dyads for network in networks)
+        notes.append(
+            f"{unobserved:,} of {dyads:,} dyads ({unobserved / dyads:.1%}) are unobserved. They are "
+            "assumed missing at random: whether a dyad was observed may depend on the observed "
+            "data, but not on the unobserved ties."
+        )
+    if misreport:
+        notes.append(
+            f"The coefficients are of the true network. Each absent tie is assumed to be reported "
+            f"with probability {misreport[0]:g}, and each present one missed with probability "
+            f"{misreport[1]:g}, independently."
+        )
+    return notes
+
+
+def given_data(part: Part) -> Part:
+    """The part whose distribution is that of the true network, given what was reported."""
+    network = part.network
+    false_positive, false_negative = part.misreport or (0.0, 0.0)
+    # A report multiplies a tie's odds by its likelihood ratio; one that cannot be wrong fixes it.
+    reported = np.log((1 - false_negative) / false_positive) if false_positive else FIXED
+    denied = np.log(false_negative / (1 - false_positive)) if false_negative else FIXED
+    doubtful = network.ties if reported != denied else network.ties[:0]
+    dyads = np.concatenate([network.unobserved, doubtful])
+    values = np.repeat([0.0, reported], [len(network.unobserved), len(doubtful)])
+    evidence = listed_statistic(["evidence"], dyads, network.n_nodes, values, default=denied)
+    return part.within(Space(offsets=(evidence,)))

@@ -1,0 +1,88 @@
+"""A fitted random graph model."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from netformula.backends.ergm.advice import explain
+from netformula.backends.ergm.likelihood import log_likelihood
+from netformula.backends.ergm.mcmle import PRECISION, Estimate, SearchFailed
+from netformula.backends.ergm.regression import Regression
+from netformula.backends.ergm.sampler.chains import Runaway
+from netformula.backends.ergm.sampler.ensemble import Ensemble
+from netformula.estimation.progress import progress
+from netformula.results import Results
+
+if TYPE_CHECKING:
+    from netformula.backends.ergm.model import ERGM
+
+
+class ERGMResults(Results):
+    """A Monte Carlo fit keeps its search's ``estimate``, and in ``origin`` where it started."""
+
+    title = "Exponential-family random graph model"
+    observations = "Dyads"
+    model: ERGM
+
+    def __init__(
+        self,
+        *arguments: Any,
+        estimate: Estimate | None = None,
+        origin: np.ndarray | None = None,
+        **options: Any,
+    ) -> None:
+        super().__init__(*arguments, **options)
+        self.estimate, self.origin = estimate, origin
+
+    @property
+    def theta(self) -> np.ndarray:
+        """The coefficients to simulate with. One that a constraint makes idle has its start."""
+        return np.where(self.params.isna(), self.model.start, self.params)
+
+    def _log_likelihood(self) -> tuple[float, float]:
+        if self.llf_kind == "relative":
+            return self._along_path(
+                np.where(self.model.offsets, self.theta, self.model.start), self.theta
+            )
+        assert self.origin is not None
+        return self._along_path(self.origin, self.theta)
+
+    def _null_log_likelihood(self) -> float:
+        model, null = self.model, self.model.start
+        if self.llf_kind == "relative":
+            return 0.0
+        if self.llf_kind == "pseudo":
+            return Regression(model.parts, pseudo=True).evaluate(null)[0]
+        if not any(part.misreport or part.eta(null).any() for part in model.parts):
+            return -self.nobs * math.log(2)
+        return self._along_path(null, null, guarded=False)[0]
+
+    def _along_path(
+        self, origin: np.ndarray, theta: np.ndarray, guarded: bool = True
+    ) -> tuple[float, float]:
+        model, relative = self.model, self.llf_kind == "relative"
+        if model.is_independent:
+            return Regression(model.parts).evaluate(theta)[0], 0.0
+        spacing = max(self.estimate.spacing / 2, 1) if self.estimate else 4
+        with progress(description="Log-likelihood", unit=" networks") as bar:
+            seeds = np.random.SeedSequence(self.seed, spawn_key=[2**31])
+            ensemble = Ensemble(model.parts, seeds, guarded=guarded and not relative, bar=bar)
+            try:
+                precision = self.settings.get("precision", PRECISION)
+                return log_likelihood(ensemble, theta, origin, spacing, precision)
+            except Runaway as runaway:
+                suspects = model.parts[0].dependent_coefficients
+                failure = SearchFailed("runaway", self.estimate, suspects, runaway.n_ties)
+                self.converged = False
+                raise explain(model, failure, self) from None
+
+    def _sample(self) -> Mapping[str, Any]:
+        return {
+            "networks": [part.network for part in self.model.parts],
+            "constraints": self.model.constraints,
+            "rates of misreporting": self.model.misreport,
+        }

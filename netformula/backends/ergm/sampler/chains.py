@@ -1,0 +1,171 @@
+"""Chains on one network: their memory, their moves, and running them at given coefficients."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from netformula.backends.ergm.evaluation import fill, graph_for, prepare, stack
+from netformula.backends.ergm.part import WALL, Part, is_certain, is_fixed
+from netformula.backends.ergm.sampler.compound import compound_move, elementary_steps
+from netformula.backends.ergm.sampler.proposal import Strata, independent_log_odds
+from netformula.backends.ergm.sampler.state import MOST_TOGGLES, Chain, Mix
+from netformula.backends.ergm.sampler.toggles import advance
+from netformula.backends.ergm.statistic import Setup
+from netformula.errors import NetformulaError
+
+MOST_TIES = 20_000_000
+
+
+class Runaway(Exception):
+    """A chain reached many times the number of ties that the data suggest."""
+
+    def __init__(self, n_ties: int) -> None:
+        self.n_ties = n_ties
+
+
+class Sampler:
+    """Chains on one part, which start from its network and keep their states between runs.
+
+    With ``most_ties`` a chain that gets so many raises `Runaway`; without, it is given more room.
+    """
+
+    def __init__(
+        self, part: Part, seeds: np.random.SeedSequence, n_chains: int, most_ties: int | None = None
+    ) -> None:
+        self.part = part
+        self._seeds = seeds
+        self._limit = most_ties
+        self._strata = Strata(part)
+        self._theta = part.by_coefficient("start", 0.0)
+        self._blank = part.blank_evaluator(self._theta)
+        self._eta = np.zeros(np.sum(~part.independent) + len(part.space.walls))
+        self._eta[np.sum(~part.independent) :] = -WALL
+        self._independent_eta = np.ones(len(self._blank.values))
+        self._independent_eta[: part.independent.sum()] = 0
+        ties = part.network.ties
+        fixed = is_fixed(independent_log_odds(self._blank, self._independent_eta, ties))
+        self._fixed_ties = ties[fixed]
+        # Of the independent statistics, what the empty network and the fixed ties give.
+        self._constant = self._blank.values + self._blank.changes(self._fixed_ties).sum(axis=0)
+        self._mix = self._choose_moves()
+        self.restore([ties[~fixed]] * n_chains)
+
+    def _choose_moves(self) -> Mix:
+        moves = frozenset().union(*(statistic.moves for statistic in self.part.statistics))
+        triadic = 0.4 * ("triadic" in moves)
+        reciprocal = ("reciprocal" in moves and self.part.network.directed) * (0.3 - triadic / 2)
+        return Mix(
+            triadic=triadic,
+            reciprocal=triadic + reciprocal,
+            birth=0.0,
+            birth_scale=0.0,
+            compound=0.0,
+            compound_kernel=0,
+            elementary=elementary_steps(self.part.space.conserved),
+        )
+
+    def states(self) -> list[np.ndarray]:
+        """Each chain's ties, but for those that cannot change."""
+        return [
+            state.ties[: state.n_ties].copy() if isinstance(state, Chain) else state
+            for state in self._chains
+        ]
+
+    def restore(self, states: Sequence[np.ndarray]) -> None:
+        """Put the chains in these states, with fresh random streams."""
+        self._chains: list[Chain | np.ndarray] = list(states)
+        self._random_states = self._seeds.spawn(1)[0].generate_state(len(states), np.uint64)
+
+    def ties(self, chain: int) -> np.ndarray:
+        """All the ties of one chain's network."""
+        return np.concatenate([self._fixed_ties, self.states()[chain]])
+
+    def tune(self, theta: np.ndarray, eta: np.ndarray | None = None) -> None:
+        """Aim at the model with these coefficients, or with their decays and the weights ``eta``."""
+        part, mix = self.part, self._mix
+        if (theta != self._theta)[part.shapes].any():
+            self._theta = theta.copy()
+            self.restore(self.states())
+        eta = part.eta(theta) if eta is None else eta
+        dependent = eta[~part.independent]
+        self._eta[: len(dependent)] = dependent
+        self._independent_eta[: part.independent.sum()] = eta[part.independent]
+        self._strata.tune(self._blank, self._independent_eta)
+
+        weight = self._strata.proposal.total_weight
+        n_ties = np.mean([s.n_ties if isinstance(s, Chain) else len(s) for s in self._chains])
+        # Where other terms hold most ties in place, few births balance many proposed deaths.
+        births = float(np.clip(weight / (weight + n_ties + 1), 0.25, 0.5))
+        mix.birth = mix.reciprocal + (1 - mix.reciprocal) * births
+        mix.birth_scale = weight * (1 - births) / births
+        walled = 0.5 if part.space.tight else 0.1 * is_certain(dependent).any()
+        mix.compound = 1.0 if part.space.conserved else walled
+        if mix.compound:
+            mix.compound_kernel = compound_move.address
+        # With no dyad to toggle there is nothing to draw from.
+        self._is_frozen = not len(self._strata.proposal.thresholds) or not n_ties + weight > 1e-100
+        self._chains = [
+            state if isinstance(state, Chain) else self._chain(state, int(random_state))
+            for state, random_state in zip(
+                self._chains, self._random_states.view(np.int64), strict=True
+            )
+        ]
+
+    def _chain(self, ties: np.ndarray, random_state: int) -> Chain:
+        part = self.part
+        room = self._limit or 4 * len(ties) + 1000
+        if len(ties) >= MOST_TIES:
+            raise NetformulaError(
+                f"A simulated network passed the limit of {MOST_TIES:,} ties, which take about "
+                "2 GB a chain. Lower the coefficient of edges, or use fewer nodes."
+            )
+        room = min(room, part.network.n_dyads + 1, MOST_TIES)
+        capacity = len(self._fixed_ties) + max(room, len(ties)) + MOST_TOGGLES
+        statistics, theta = part.select(lambda statistic: not statistic.dyadic, self._theta)
+        statistics += part.space.walls
+        theta = np.concatenate([theta, np.zeros(len(part.space.walls))])
+        graph, kernels = (
+            graph_for(part.network, capacity),
+            prepare(statistics, Setup(capacity, theta)),
+        )
+        totals = stack(statistics, "empty") + fill(graph, kernels, self._fixed_ties)
+        totals += fill(graph, kernels, ties, np.arange(len(ties)))
+        listed = np.empty((capacity, 2), np.int32)
+        listed[: len(ties)] = ties
+        blank = part.blank_evaluator(self._theta)
+        return Chain(
+            graph=graph,
+            dependent=kernels,
+            eta=self._eta,
+            totals=totals,
+            blank=blank.graph,
+            independent=blank.kernels,
+            independent_eta=self._independent_eta,
+            proposal=self._strata.proposal,
+            mix=self._mix,
+            ties=listed,
+            n_ties=len(ties),
+            most_ties=room,
+            random_state=random_state,
+            toggled=np.zeros((MOST_TOGGLES, 2), np.int32),
+            n_toggled=0,
+            pending=np.zeros(len(totals)),
+        )
+
+    def run(self, chain: int, n_draws: int, interval: int, stop: np.ndarray) -> np.ndarray:
+        """One chain's next statistics, ``interval`` steps apart. Chains can run on several threads."""
+        independent = self.part.independent
+        dependent_draws = np.zeros((n_draws, np.sum(~independent)))
+        independent_draws = np.tile(self._constant[: independent.sum()], (n_draws, 1))
+        done, steps = 0, 0 if self._is_frozen else interval
+        while done < n_draws and not stop[0]:
+            state = self._chains[chain]
+            assert isinstance(state, Chain), "tune() comes first"
+            done += advance(state, steps, dependent_draws[done:], independent_draws[done:], stop)
+            if state.n_ties >= state.most_ties:
+                if self._limit:
+                    raise Runaway(state.n_ties)
+                self._chains[chain] = self._chain(state.ties[: state.n_ties], state.random_state)
+        draws = np.empty((n_draws, len(independent)))
+        draws[:, independent], draws[:, ~independent] = independent_draws, dependent_draws
+        return draws
