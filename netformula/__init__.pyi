@@ -5,6 +5,10 @@ from .errors import DegeneracyError as DegeneracyError
 from .errors import EstimationError as EstimationError
 from .errors import FormulaError as FormulaError
 from .errors import NetformulaError as NetformulaError
+from .data.reading import read_network as read_network
+from .results.coefplot import coefplot as coefplot
+from .results.imputations import pool as pool
+from .results.tables import table as table
 from .results.comparison import compare as compare
 from .results.results import Results as Results
 from .storage import load as load

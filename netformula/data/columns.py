@@ -18,6 +18,10 @@ SPELLINGS = {
 }
 
 
+class AmbiguousLevelsError(DataError):
+    """A text column would be taken as it is, if it were categorical."""
+
+
 def checked_attributes(table: pd.DataFrame, what: str) -> pd.DataFrame:
     """A table whose every column has passed `checked_column`."""
     columns = {name: checked_column(table[name], what) for name in table.columns}
@@ -71,7 +75,7 @@ def as_numbers(column: pd.Series, what: str) -> np.ndarray:
 def check_levels(column: pd.Series, what: str) -> None:
     """Refuse text levels that differ only in case or spaces, unless the column is categorical."""
     if holds_text(column) and (alike := look_alikes(_distinct_labels(column))):
-        raise DataError(
+        raise AmbiguousLevelsError(
             f"Column {column.name!r} of the {what} has levels that differ only in case or spaces: "
             f"{listing(' / '.join(map(repr, group)) for group in alike)}. Spell each one way, as "
             "with .str.strip().str.lower(). If they really differ, use .astype('category')."
@@ -89,7 +93,7 @@ def _checked_text(column: pd.Series, what: str) -> pd.Series:
     tidied = [tidy_text(level) for level in levels]
     if any("," in level for level in tidied) and (cure := _spelling_cure(tidied)):
         examples = quoted(level for level in tidied if "," in level)
-        raise DataError(
+        raise AmbiguousLevelsError(
             f"Column {column.name!r} of the {what} holds numbers as text: {examples}. {cure} "
             "If they are labels, use .astype('category')."
         )

@@ -124,7 +124,7 @@ def _without_gaps(matrix: Any, ids: pd.Index, n_first: int, what: str) -> Matrix
             pairs = np.column_stack([tails[read], heads[read]])
             raise DataError(
                 f"The {what} is missing (NaN) or infinite for {read.sum():,} pairs, such as "
-                f"{cite_dyads(pairs, ids)}. Every pair needs a value: fill them in, as with .fillna(0)."
+                f"{cite_dyads(pairs, ids)}. Every pair needs a value, as from .fillna(0)."
             )
         entries[gaps] = 0
     if sparse.issparse(matrix):

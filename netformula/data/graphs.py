@@ -92,6 +92,14 @@ def to_networkx(network: Network) -> nx.Graph:
     return graph
 
 
+def free_name(attributes: pd.DataFrame) -> str:
+    """A name for the column of ids that no attribute has."""
+    name = "id"
+    while name in attributes:
+        name = f"node_{name}"
+    return name
+
+
 def _restricted(covariate: Any, kept: list[Any]) -> Any:
     """A sparse covariate travels as a weighted graph, so that it follows the nodes by id."""
     import networkx as nx
@@ -107,9 +115,7 @@ def _restricted(covariate: Any, kept: list[Any]) -> Any:
 def _arguments(
     ids: Iterable[Any], nodes: pd.DataFrame, ties: list[Any], columns: pd.DataFrame
 ) -> dict[str, Any]:
-    node_id = "id"
-    while node_id in nodes:
-        node_id = f"node_{node_id}"
+    node_id = free_name(nodes)
     nodes.insert(0, node_id, pd.Series(list(ids), dtype=object))
     ends = {
         name: pd.Series([tie[end] for tie in ties], dtype=object)

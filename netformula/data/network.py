@@ -13,7 +13,7 @@ from scipy import sparse
 
 from netformula.data import graphs
 from netformula.data.adjacency import adjacency_parts
-from netformula.data.columns import checked_attributes
+from netformula.data.columns import AmbiguousLevelsError, checked_attributes
 from netformula.data.covariates import Matrix, align_matrix
 from netformula.data.dyads import among, between, canonical, dyad_keys
 from netformula.data.edges import EdgeRules, edge_parts
@@ -25,6 +25,9 @@ from netformula.errors import DataError, did_you_mean, require_choice
 
 if TYPE_CHECKING:
     import networkx as nx
+    from matplotlib.axes import Axes
+
+    from netformula.reports import Report
 
 
 class Network:
@@ -93,14 +96,15 @@ class Network:
     def from_networkx(cls, graph: nx.Graph, **options: Any) -> Network:
         """A network from a networkx graph: two-mode if its nodes have ``bipartite`` set.
 
-        The options are those of `from_edges`, such as ``loops`` and ``covariates``.
+        The options are those of `from_edges`, such as ``loops`` and ``covariates``, and
+        ``categorical``: a list of attributes whose levels are to be taken as they are.
         """
-        return cls.from_edges(**(graphs.networkx_arguments(graph) | options))
+        return from_arguments(graphs.networkx_arguments(graph), **options)
 
     @classmethod
     def from_igraph(cls, graph: Any, **options: Any) -> Network:
         """A network from an igraph graph: two-mode if its vertices have a Boolean ``type``."""
-        return cls.from_edges(**(graphs.igraph_arguments(graph) | options))
+        return from_arguments(graphs.igraph_arguments(graph), **options)
 
     @property
     def ids(self) -> pd.Index:
@@ -287,6 +291,39 @@ class Network:
         """A networkx graph. Unobserved dyads and covariates travel in ``graph.graph``."""
         return graphs.to_networkx(self)
 
+    def plot(
+        self,
+        color: Any = None,
+        size: Any = None,
+        labels: Any = None,
+        positions: Any = None,
+        ax: Axes | None = None,
+    ) -> Axes:
+        """Draw the network.
+
+        ``color``, ``size`` and ``labels`` each name a node attribute or give a value for each
+        node. ``labels`` may also be True for the ids or False; by default small networks show
+        them. ``positions`` takes a `layout`, so that several networks can share one.
+        """
+        from netformula.data.display import plot_network
+
+        return plot_network(self, color, size, labels, positions, ax)
+
+    def layout(self) -> dict[Hashable, np.ndarray]:
+        """Where `plot` puts each node, by id, in the form that networkx's layouts have."""
+        from netformula.data.layout import layout
+
+        return dict(zip(self.ids.tolist(), layout(self.adjacency()), strict=True))
+
+    def summary(self) -> Report:
+        """The network's size and density, and its attributes' values."""
+        from netformula.data.display import describe_network
+
+        return describe_network(self)
+
+    def _repr_html_(self) -> str:
+        return self.summary().to_html()
+
     def to_state(self) -> dict[str, Any]:
         return self._parts._asdict() | {"covariates": self._covariates}
 
@@ -347,6 +384,23 @@ class Network:
 
 
 NO_COLUMNS = pd.DataFrame()
+
+
+def from_arguments(
+    arguments: dict[str, Any], categorical: Iterable[str] = (), **options: Any
+) -> Network:
+    """`Network.from_edges` on tables that were made from a graph, so the user cannot edit them."""
+    nodes = arguments["nodes"]
+    for name in [categorical] if isinstance(categorical, str) else categorical:
+        if name not in nodes:
+            raise DataError(f"The nodes have no attribute {name!r}.{did_you_mean(name, nodes)}")
+        nodes[name] = nodes[name].astype("category")
+    if isinstance(options.get("covariates"), Mapping):
+        options["covariates"] = {**arguments.get("covariates", {}), **options["covariates"]}
+    try:
+        return Network.from_edges(**(arguments | options))
+    except AmbiguousLevelsError as error:
+        raise DataError(f"{error} For a graph or a file, that is categorical=[name].") from None
 
 
 def is_network(candidate: object) -> bool:

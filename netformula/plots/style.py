@@ -56,3 +56,18 @@ def panels(
     for one in made:
         one.spines[["top", "right"]].set_visible(False)
     return figure, made
+
+
+def legend_beside(ax: Axes, handles: list[Any], labels: list[Any], title: str = "") -> None:
+    """A legend to the right of the axes, where it hides nothing."""
+    legend = ax.legend(
+        handles,
+        [""] * len(handles),
+        title=literal(title) or None,
+        loc="upper left",
+        bbox_to_anchor=(1.01, 1),
+        frameon=False,
+    )
+    # Set afterwards, since matplotlib may skip a label that starts with an underscore.
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set_text(literal(label))

@@ -88,6 +88,8 @@ def same_values(first: Any, second: Any) -> bool:
 def _require_comparable(named: dict[str, Results]) -> None:
     for fit in named.values():
         fit._require_convergence("compare")
+        if fit._llf is not None and math.isnan(fit.llf):
+            raise NetformulaError(f"The fit of {fit.formula} has no likelihood. Use its wald_test.")
     if len({fit.llf_kind for fit in named.values()}) > 1:
         kinds = listing(f"{name} is {fit.llf_kind}" for name, fit in named.items())
         raise NetformulaError(

@@ -15,8 +15,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from netformula.errors import EstimationError, NetformulaError, require_choice
+from netformula.reports.report import Report
 from netformula.results import hypotheses, summaries
-from netformula.results.report import Report
 from netformula.storage import Deferred, save
 
 if TYPE_CHECKING:
@@ -272,9 +272,9 @@ class Results:
         if not isinstance(state["model"], Deferred):
             raise TypeError("the model is lacking")
         fit._model = state["model"]
-        fit._formula, fit.title, fit.observations, fit.version = (
-            str(state["labels"][name]) for name in _LABELS
-        )
+        fit._formula = str(state["labels"]["formula"])
+        # A subclass's property takes precedence over these.
+        vars(fit).update({name: str(state["labels"][name]) for name in _LABELS[1:]})
         for name in cls.stored:
             setattr(fit, name, state["own"][name])
         return fit
@@ -299,7 +299,7 @@ class Results:
         return -NormalDist().inv_cdf(alpha / 2)
 
     def _labelled(self, values: np.ndarray) -> pd.Series:
-        return pd.Series(values, self._params.index, copy=True)
+        return pd.Series(values, self._params.index.copy(), copy=True)
 
     def _evaluated(self) -> tuple[float, float]:
         if self._llf is None:

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from netformula.errors import listing
-from netformula.results.grid import Grid, Number, number, p_value
-from netformula.results.report import Report
+from netformula.reports.grid import Grid, Number, number, p_value
+from netformula.reports.report import Report
 
 if TYPE_CHECKING:
     from netformula.results.results import Results
@@ -76,6 +76,14 @@ def two_decimals(value: float) -> Number:
     return Number("" if math.isnan(value) else f"{value:.2f}")
 
 
+def statistic_label(name: str, llf_kind: str) -> str:
+    """The label of "llf", "llnull", "aic" or "bic", which says if the likelihood is not full."""
+    if name == "llf":
+        return LIKELIHOODS[llf_kind]
+    label = "Null model" if name == "llnull" else name.upper()
+    return label if llf_kind == "full" else f"{label} ({llf_kind})"
+
+
 def _fit_statistics(fit: Results) -> dict[str, str]:
     facts = {}
     if not math.isnan(fit.llf):
@@ -84,6 +92,6 @@ def _fit_statistics(fit: Results) -> dict[str, str]:
         if math.isfinite(fit.llnull) and fit.llf_kind != "relative":
             facts["Null model"] = f"{fit.llnull:.2f}"
     if not math.isnan(fit.aic):
-        kind = "" if fit.llf_kind == "full" else f" ({fit.llf_kind})"
-        facts |= {f"AIC{kind}": f"{fit.aic:.2f}", f"BIC{kind}": f"{fit.bic:.2f}"}
+        for name in ("aic", "bic"):
+            facts[statistic_label(name, fit.llf_kind)] = f"{getattr(fit, name):.2f}"
     return facts

@@ -54,7 +54,7 @@ class Grid:
         return cls(header, list(zip(*columns, strict=True)), max(len(levels), 1))
 
     def text(self) -> str:
-        lines = ["  ".join(row).rstrip() for row in self._padded(_printable)]
+        lines = ["  ".join(row).rstrip() for row in self._padded(printable)]
         rule = "-" * max(map(_width, lines))
         body = [f"{rule}\n{line}" if i in self.rules else line for i, line in enumerate(lines[1:])]
         return "\n".join([rule, lines[0], rule, *body, rule])
@@ -150,18 +150,19 @@ def escape_latex(text: str) -> str:
     if isinstance(text, Number) and text:
         text = re.sub(r"e([-+]\d+)", lambda m: rf"{{\times}}10^{{{int(m[1])}}}", text)
         text = re.sub(r"(\*+|(?<=[\d}])\.$)", r"^{\1}", text.replace(" .", "."))
+        text = re.sub(r",(?=\d)", "{,}", text)
         return "$" + text.replace("inf", r"\infty").replace("^{.}", r"^{\cdot}") + "$"
-    escaped = "".join(LATEX.get(sign, sign) for sign in _printable(text))
+    escaped = "".join(LATEX.get(sign, sign) for sign in printable(text))
     return re.sub(r"([-,])(?=\1)", r"\1{}", escaped)  # Two of these would join into one sign.
 
 
 def escape_markdown(text: str) -> str:
     if isinstance(text, Number):
         return re.sub(r"([*<\[\]])", r"\\\1", text)
-    return re.sub(r"([\\`*_\[\]<>|&~$^@#])", r"\\\1", _printable(text))
+    return re.sub(r"([\\`*_\[\]<>|&~$^@#])", r"\\\1", printable(text))
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f]", " ", text)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 import pandas as pd
 
 from netformula.files import replacing
-from netformula.results.grid import Grid, cell, escape_html, escape_latex, escape_markdown
+from netformula.reports.grid import Grid, cell, escape_html, escape_latex, escape_markdown
 
 Path = str | os.PathLike[str]
 
@@ -44,7 +44,7 @@ class Report:
         ]
         tables = [_lines([heading, grid.text()]) for heading, grid in self._grids.items()]
         body = _lines([_lines(tables, "\n\n"), *map(_wrap, self.notes)])
-        return _written(_lines([self.title, _lines(facts), body], "\n\n"), path)
+        return written(_lines([self.title, _lines(facts), body], "\n\n"), path)
 
     def to_html(self, path: Path | None = None) -> str:
         parts = [f"<p><strong>{escape_html(self.title)}</strong></p>"] if self.title else []
@@ -61,7 +61,7 @@ class Report:
             parts.append(f"<p><small>{'<br>'.join(map(escape_html, self.notes))}</small></p>")
         # Character references read the same whatever encoding the page declares.
         text = _lines(["<div>", *parts, "</div>"]).encode("ascii", "xmlcharrefreplace").decode()
-        return _written(text, path)
+        return written(text, path)
 
     def to_latex(self, path: Path | None = None) -> str:
         """LaTeX that needs the booktabs package."""
@@ -73,18 +73,19 @@ class Report:
             parts += [rf"\emph{{{escape_latex(heading)}}}" if heading else "", grid.latex()]
         parts.append(self._latex_notes())
         body = _lines(parts, "\n\\par\\medskip\n")
-        return _written(_lines([r"\begin{center}", body, r"\end{center}"]), path)
+        opening = r"\begin{center}\footnotesize\setlength{\tabcolsep}{3pt}"
+        return written(_lines([opening, body, r"\end{center}"]), path)
 
     def to_markdown(self, path: Path | None = None) -> str:
         parts = [f"**{escape_markdown(self.title)}**"] if self.title else []
         parts.append(_lines(escape_markdown(f"- {k}: {v}") for k, v in self.facts.items()))
         for heading, grid in self._grids.items():
             parts += [f"*{escape_markdown(heading)}*" if heading else "", grid.markdown()]
-        return _written(_lines([*parts, *map(escape_markdown, self.notes)], "\n\n"), path)
+        return written(_lines([*parts, *map(escape_markdown, self.notes)], "\n\n"), path)
 
     def to_docx(self, path: Path) -> None:
         """Write a Word document."""
-        from netformula.results.word import write_document
+        from netformula.reports.word import write_document
 
         write_document(path, self.title, self.facts, self._grids, self.notes)
 
@@ -119,7 +120,7 @@ def _wrap(text: str, indent: str = "") -> str:
     )
 
 
-def _written(text: str, path: Path | None) -> str:
+def written(text: str, path: Path | None) -> str:
     if path is not None:
         with replacing(path) as file:
             file.write(f"{text}\n".encode())

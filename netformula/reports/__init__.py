@@ -1,0 +1,5 @@
+"""Titles, tables and notes as text, HTML, LaTeX, Markdown and Word. It knows no model."""
+
+from netformula.reports.report import Report
+
+__all__ = ["Report"]
