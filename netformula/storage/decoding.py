@@ -16,7 +16,7 @@ from scipy import sparse
 
 from netformula.errors import DataError, NetformulaError, listing
 from netformula.storage.registry import CLASSES
-from netformula.storage.wrappers import Deferred
+from netformula.storage.wrappers import Code, Deferred
 
 ARRAY_TYPE = re.compile(r"\|[biu]1|<[iuf][248]|<[mM]8\[(D|h|m|s|ms|us|ns)\]")
 NULLABLE_TYPES = {"b": "boolean", "i": "Int64", "u": "UInt64", "f": "Float64"}
@@ -171,4 +171,4 @@ class Decoder:
                 f"The formula in {self.path} has Python expressions, which are never run from a "
                 f"file. If you trust it, repeat it: nf.load(path, formula={text!r})."
             )
-        return self.formula
+        return Code(self.formula)

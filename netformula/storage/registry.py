@@ -2,6 +2,10 @@
 
 # The name in the file, which never changes, and where the class is now.
 CLASSES = {
+    "choice model": "netformula.backends.choice.model:ChoiceModel",
+    "choice results": "netformula.backends.choice.results:LogitResults",
+    "decomposed choice results": "netformula.backends.choice.results:DecomposedResults",
+    "pooled choice results": "netformula.backends.choice.results:PooledResults",
     "imputation results": "netformula.results.imputations:ImputationResults",
     "network": "netformula.data.network:Network",
     "results": "netformula.results.results:Results",

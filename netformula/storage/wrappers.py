@@ -15,7 +15,8 @@ class Variables(dict[str, Any]):
 class Code(str):
     """A formula that Python would evaluate.
 
-    It is read back, as plain text, only if the caller repeats it in ``nf.load(path, formula=...)``.
+    It is read back only if the caller repeats it in ``nf.load(path, formula=...)``. Text of any
+    other type in a state has not been repeated, and must not be evaluated.
     """
 
 

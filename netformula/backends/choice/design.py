@@ -5,6 +5,7 @@ import builtins
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -31,9 +32,15 @@ _MOST_CELLS = 500_000_000
 
 
 class Design:
-    """A formula, with the levels and centring that it learnt from the table it was built on."""
+    """A formula, with the levels and centring that it learnt from the table it was built on.
 
-    def __init__(self, formula: str, table: LongTable, variables: Mapping[str, Any]) -> None:
+    Terms that only name a column are looked up. patsy evaluates any other as Python, which is
+    refused unless the formula is ``trusted``.
+    """
+
+    def __init__(
+        self, formula: str, table: LongTable, variables: Mapping[str, Any], trusted: bool = True
+    ) -> None:
         self.formula, self._table = formula, table
         left, right = _parse(formula)
         self.response = left.code if left else "chosen"
@@ -41,7 +48,10 @@ class Design:
         factors = [factor for term in right for factor in term.factors]
         names = [name for factor in factors for name in _names(factor.code)]
         self.columns = [name for name in dict.fromkeys(names) if name in table.frame.columns]
-        self._variables = _caller_variables(
+        self.has_code = self.response_column is None or not all(map(self._lookup, factors))
+        if self.has_code and not trusted:
+            raise DataError(f"The formula {formula!r} has Python expressions, and was not run.")
+        self.variables = _caller_variables(
             formula, [*(_names(left.code) if left else ()), *names], table, variables
         )
         self.levels = {}
@@ -90,51 +100,35 @@ class Design:
             raise FormulaError(f"{self.response} needs a value for each row.")
         return pd.Series(values, name=self.response)
 
-    def recipes(self) -> list[list[list[Any]]] | None:
-        """Each column as a product of ``[table column, value for each level or None]``.
-
-        None if some term is an expression, which only running the formula can compute.
-        """
-        recipes = []
-        for term in self._info.terms[1:]:
-            for part in self._info.term_codings[term]:
-                products: list[list[list[Any]]] = [[]]
-                for factor in part.factors:
-                    info = self._info.factor_infos[factor]
-                    name = _plain_column(factor.code, wrappers=("C", "offset"))
-                    if name not in self.columns:
-                        return None
-                    codings: list[Any] = [None]
-                    if info.type == "categorical":
-                        levels = pd.Index(info.categories).tolist()
-                        contrasts = part.contrast_matrices[factor].matrix.T.tolist()
-                        codings = [[levels, values] for values in contrasts]
-                    products = [[*old, [name, new]] for new in codings for old in products]
-                recipes += products
-        return recipes
-
     @cached_property
     def _info(self) -> Any:
         import patsy
 
         # With an intercept, each factor leaves out a reference level, as it must within a set.
-        terms = [patsy.INTERCEPT, *_parse(self.formula)[1]]
+        terms = [patsy.INTERCEPT] + [
+            patsy.Term([self._lookup(factor) or factor for factor in term.factors])
+            for term in _parse(self.formula)[1]
+        ]
         data = self._data(self._table)
         with _as_formula_errors(), np.errstate(all="ignore"):
             return patsy.design_matrix_builders(
                 [terms], lambda: iter([data]), self._environment(), patsy.NAAction(NA_types=[])
             )[0]
 
+    def _lookup(self, factor: Any) -> "_Column | None":
+        name = _plain_column(factor.code, wrappers=("C", "offset"))
+        return _Column(factor.code, name) if name is not None and name in self.columns else None
+
     def _environment(self) -> Any:
         import patsy
 
-        return patsy.EvalEnvironment([self._variables, _FUNCTIONS])
+        return patsy.EvalEnvironment([self.variables, _FUNCTIONS])
 
     def _data(self, table: LongTable) -> dict[str, pd.Series]:
         data = {name: table.column(name) for name in self.columns}
         for name, column in data.items():
             if name in self.levels:
-                codes = level_codes(column, self.levels[name])
+                codes = _level_codes(column, self.levels[name])
                 values = pd.Categorical.from_codes(codes, self.levels[name])
                 data[name] = pd.Series(values, index=column.index, name=name)
             elif holds_text(column):
@@ -142,7 +136,30 @@ class Design:
         return data
 
 
-def level_codes(column: pd.Series, levels: list[Any]) -> Any:
+@dataclass(frozen=True)
+class _Column:
+    """A patsy factor that reads a column, and evaluates nothing."""
+
+    code: str
+    column: str
+    origin = None
+
+    def name(self) -> str:
+        return self.code
+
+    def memorize_passes_needed(self, state: Any, environment: Any) -> int:
+        return 0
+
+    def eval(self, state: Any, data: Mapping[str, pd.Series]) -> Any:
+        from patsy.builtins import C
+
+        column = data[self.column]
+        if self.code.startswith("offset("):
+            return as_numbers(column, WHAT)
+        return C(column) if self.code.startswith("C(") else column
+
+
+def _level_codes(column: pd.Series, levels: list[Any]) -> Any:
     """The position of each value among the levels that a model knows."""
     codes = pd.Index(levels, dtype=object).get_indexer(column.astype(object))
     if (codes < 0).any():
@@ -216,9 +233,9 @@ def _plain_column(code: str, wrappers: tuple[str, ...] = ()) -> str | None:
 
 def _column_of(node: ast.expr, wrappers: tuple[str, ...]) -> str | None:
     match node:
-        case ast.Name(id=name) | ast.Call(ast.Name("Q"), [ast.Constant(str(name))]):
+        case ast.Name(id=name) | ast.Call(ast.Name("Q"), [ast.Constant(str(name))], []):
             return name
-        case ast.Call(ast.Name(function), [first, *_]) if function in wrappers:
+        case ast.Call(ast.Name(function), [first], []) if function in wrappers:
             return _column_of(first, ())
     return None
 
@@ -237,6 +254,8 @@ def _caller_variables(
     for name in names:
         if name in table.frame.columns or name in patsy.builtins.__all__:
             continue
+        if name in _FUNCTIONS and variables.get(name) is _FUNCTIONS[name]:
+            continue  # the usual `np` need not be saved with a fit
         if name in variables:
             found[name] = variables[name]
         elif name not in _FUNCTIONS and not hasattr(builtins, name):

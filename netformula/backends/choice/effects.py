@@ -19,7 +19,11 @@ if TYPE_CHECKING:
 
 
 class ContextResults(Results):
-    """Results whose model has ``features``, ``context_features`` and ``scales()``."""
+    """Results whose model has ``sets`` and ``scales()``."""
+
+    stored: tuple[str, ...] = ("features", "context_features")
+    features: list[str]
+    context_features: list[str]
 
     @property
     def context_effects(self) -> pd.DataFrame:
@@ -36,6 +40,12 @@ class ContextResults(Results):
         effects, scales = self.context_effects, self.model.scales()
         return effects * np.outer(scales.features, scales.context)
 
+    def context_test(self) -> Any:
+        """The Wald test that A is zero. Unlike a ratio test, it allows for clusters and draws."""
+        tested = self.context_effects_se.notna().to_numpy().ravel()
+        positions = self.params.index.get_indexer(self._effect_names())[tested]
+        return self.wald_test(np.eye(len(self.params))[positions])
+
     def plot_context_effects(self, ax: Axes | None = None, standardized: bool = True) -> Axes:
         """The heat map of A. An asterisk marks p < 0.05, without regard to the number of tests."""
         from ...plots.choice import plot_context_effects
@@ -48,13 +58,13 @@ class ContextResults(Results):
 
         ``fitted`` is this model's mean coefficient over the same sets.
         """
-        features, sets = self.model.features, self._binnable_sets()
+        features, sets = self.features, self._binnable_sets()
         require_choice("feature", feature, features)
-        require_choice("against", against, self.model.context_features or features)
+        require_choice("against", against, self.context_features or features)
         fitted = np.full(len(sets.sizes), self.params[feature])
-        if self.model.context_features:
+        if self.context_features:
             fitted += sets.context @ self.context_effects.loc[feature].to_numpy()
-            means = sets.context[:, self.model.context_features.index(against)]
+            means = sets.context[:, self.context_features.index(against)]
         else:
             means = sets.set_means()[:, features.index(against)]
         return binned_coefficients(sets, features, features.index(feature), means, fitted, bins)
@@ -72,10 +82,10 @@ class ContextResults(Results):
         return sets
 
     def _effect_names(self) -> list[str]:
-        return effect_names(self.model.features, self.model.context_features)
+        return effect_names(self.features, self.context_features)
 
     def _as_matrix(self, values: pd.Series) -> pd.DataFrame:
-        rows, columns = self.model.features, self.model.context_features
+        rows, columns = self.features, self.context_features
         if not columns:
             raise NetformulaError('This model has no context effects: use context="linear".')
         return pd.DataFrame(

@@ -1,8 +1,8 @@
 """`nf.choice`: a formula and a long table become a model."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -12,12 +12,12 @@ from ...errors import DataError, NetformulaError, did_you_mean, listing, require
 from ...estimation.conditional_logit import ChoiceSets
 from ...estimation.seeds import Seed, resolve_seed
 from ...formula import Scope
+from ...storage import Code, Variables
 from .context import Logit, Scales
 from .decomposed import fit_decomposed
 from .design import Design
-from .draws import pool
 from .path import RegularizationPath
-from .results import ChoiceResults, DecomposedResults, LogitResults
+from .results import ChoiceResults, DecomposedResults, LogitResults, PooledResults
 from .specification import Prepared, Specification, features_of
 from .table import LongTable, cut
 
@@ -51,32 +51,56 @@ def choice(
         The column that numbers several draws of the same choices, as made by
         ``nf.triadic_closures(events, draws=...)``. Their fits are pooled by Rubin's rules.
     """
-    require_choice("context", context, [None, "linear", "decomposed"])
-    long = LongTable(table, choice_id, draws)
-    if draws is not None and (long.n_draws < 2 or context == "decomposed"):
-        raise NetformulaError(
-            "draws= needs at least two draws, and a plain or linear context model: the "
-            "components of decomposed fits to different draws do not correspond."
-        )
-    design = Design(formula, long, Scope.of_caller().variables)
-    means = _context_features(context, context_features, design, long)
-    specification = Specification(design, choice_id, draws, context, means)
-    return ChoiceModel(specification, specification.prepare(long))
+    variables = Scope.of_caller().variables
+    return ChoiceModel(formula, table, choice_id, context, context_features, draws, variables)
 
 
 class ChoiceModel:
     """A checked choice model, made by `nf.choice`. ``sets`` is its plain or linear likelihood."""
 
-    def __init__(self, specification: Specification, data: Prepared) -> None:
-        self.specification, self._data = specification, data
-        self.sets = data.sets
-        self.formula = specification.design.formula
-        self.context, self.draws = specification.context, specification.draws
-        self.features = specification.features
-        self.context_features = list(specification.context_features)
-        self.exog_names = specification.names
-        self.endog_names = specification.design.response
-        _require_variation(self.sets, self.features, specification.choice_id)
+    def __init__(
+        self,
+        formula: str,
+        table: pd.DataFrame,
+        choice_id: Hashable,
+        context: str | None,
+        context_features: str | Sequence[str] | None,
+        draws: Hashable | None,
+        variables: Mapping[str, Any],
+        trusted: bool = True,
+    ) -> None:
+        require_choice("context", context, [None, "linear", "decomposed"])
+        long = LongTable(table, choice_id, draws)
+        if draws is not None and (long.n_draws < 2 or context == "decomposed"):
+            raise NetformulaError(
+                "draws= needs at least two draws, and a plain or linear context model: the "
+                "components of decomposed fits to different draws do not correspond."
+            )
+        design = Design(formula, long, variables, trusted)
+        self.formula, self.context, self.draws = str(formula), context, draws
+        self.features = features_of(design)
+        self.context_features = _context_features(context, context_features, design, long)
+        self.specification = Specification(design, choice_id, draws, context, self.context_features)
+        self.exog_names, self.endog_names = self.specification.names, design.response
+        self._data = self.specification.prepare(long)
+        self.sets = self._data.sets
+        _require_variation(self.sets, self.features, choice_id)
+
+    def to_state(self) -> dict[str, Any]:
+        design = self.specification.design
+        return {
+            "formula": Code(self.formula) if design.has_code else self.formula,
+            "table": self._data.table.frame,
+            "choice_id": self.specification.choice_id,
+            "context": self.context,
+            "context_features": self.context_features or None,
+            "draws": self.draws,
+            "variables": Variables(design.variables),
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        return cls(**state, trusted=isinstance(state["formula"], Code))
 
     @property
     def table(self) -> pd.DataFrame:
@@ -138,7 +162,9 @@ class ChoiceModel:
             for sets, labels in self._each_draw(clusters)
         ]
         settings = {"cluster": cluster, "unidentified": unidentified}
-        return LogitResults(self, pool(fits), settings, fits)
+        if self.draws is None:
+            return LogitResults(self, fits[0], settings)
+        return PooledResults(self, fits, settings)
 
     def identification(self) -> pd.DataFrame:
         """For each coefficient, whether the data identify it, and if not, why.

@@ -11,6 +11,7 @@ import pandas as pd
 from ...errors import NetformulaError, listing
 from ...estimation.conditional_logit import ChoiceSets
 from ...estimation.seeds import Seed
+from ...results.imputations import ImputationResults, pool
 from .context import LogitFit
 from .decomposed import MixtureFit
 from .effects import ContextResults, describe_logit
@@ -23,6 +24,15 @@ class ChoiceResults(ContextResults):
     """A fitted choice model. Without a table, each method uses the one that was fitted."""
 
     observations = "Choices"
+
+    def __init__(self, model: ChoiceModel, settings: Mapping[str, Any], **arguments: Any) -> None:
+        sizes = model.sets.sizes
+        facts = {"Alternatives": f"{sizes.mean():.1f} a set, from {sizes.min()} to {sizes.max():,}"}
+        if (cluster := settings["cluster"]) is not None:
+            count = model.per_choice(cluster).nunique()
+            facts["Standard errors"] = f"clustered by {cluster} ({count:,} clusters)"
+        super().__init__(model, nobs=model.n_choices, settings=settings, facts=facts, **arguments)
+        self.features, self.context_features = model.features, model.context_features
 
     def predict(self, table: pd.DataFrame | None = None) -> pd.Series:
         """Each row's probability of being chosen from its set, with the table's index."""
@@ -39,6 +49,10 @@ class ChoiceResults(ContextResults):
     def _sample(self) -> Mapping[str, Any]:
         return {"choice sets": self.model.sets.bounds, "choices": self.model.sets.chosen}
 
+    def _extends(self, smaller: Any) -> bool:
+        # Chi-squared is not the law of a mixture's likelihood ratio, nor of a mean over draws.
+        return False
+
     def _binnable_sets(self) -> ChoiceSets:
         if self.model.context == "decomposed" or self.model.draws is not None:
             raise NetformulaError("Bins need a plain or linear context fit to a single draw.")
@@ -46,45 +60,52 @@ class ChoiceResults(ContextResults):
 
 
 class LogitResults(ChoiceResults):
-    """A plain or linear context logit. ``draw_params`` has a row of estimates for each draw."""
+    """A plain or linear context logit."""
+
+    def __init__(self, model: ChoiceModel, fit: LogitFit, settings: Mapping[str, Any]) -> None:
+        arguments = describe_logit(fit, model.exog_names, test=settings["cluster"] is None)
+        super().__init__(model, settings, method="maximum likelihood", **arguments)
+        self.title = "Linear context logit" if model.context else "Multinomial logit"
+
+    def _extends(self, smaller: Any) -> bool:
+        """A ratio test assumes independent choices, and that a name means the same in both."""
+        if not isinstance(smaller, LogitResults) or self.settings["cluster"] is not None:
+            return False
+        mine, theirs = self.model.sets, smaller.model.sets
+        shared = [self.features.index(name) for name in smaller.features if name in self.features]
+        return np.array_equal(mine.offset, theirs.offset) and np.array_equal(
+            mine.features[:, shared], theirs.features
+        )
+
+
+class PooledResults(ChoiceResults, ImputationResults):
+    """Logits on several draws, pooled by Rubin's rules. ``estimates`` has a row for each draw."""
+
+    stored = ChoiceResults.stored + ImputationResults.stored
 
     def __init__(
-        self,
-        model: ChoiceModel,
-        fit: LogitFit,
-        settings: Mapping[str, Any],
-        draws: Sequence[LogitFit],
+        self, model: ChoiceModel, fits: Sequence[LogitFit], settings: Mapping[str, Any]
     ) -> None:
-        self.draw_params = pd.DataFrame([one.params for one in draws], columns=model.exog_names)
-        pooled = len(draws) > 1
-        arguments = describe_logit(
-            fit, model.exog_names, not pooled and settings["cluster"] is None
+        each = [LogitResults(model, fit, settings) for fit in fits]
+        pooled = pool(each)
+        arguments = describe_logit(fits[0], model.exog_names, test=False)
+        llfs = pd.Series([fit.llf for fit in fits])
+        arguments |= {"params": pooled.params, "cov": pooled.cov_params(), "llf": llfs.mean()}
+        arguments |= {"llf_mc_se": llfs.sem(), "llnull": np.mean([fit.llnull for fit in fits])}
+        arguments["notes"].append(
+            f"Estimates and log-likelihoods are means over {len(fits)} draws. The standard errors "
+            "include the spread between draws (Rubin's rules), and FMI is about its share."
         )
-        if pooled:
-            arguments["mc_se"] = self.draw_params.sem()
-            arguments["llf_mc_se"] = pd.Series([one.llf for one in draws]).sem()
-            arguments["notes"].append(
-                f"Estimates and log-likelihoods are means over {len(draws)} draws. The standard "
-                "errors include the spread between the draws (Rubin's rules)."
-            )
-        super().__init__(
-            model,
-            nobs=model.n_choices,
-            method="maximum likelihood",
-            settings=settings,
-            facts=_facts(model, settings),
-            **arguments,
-        )
-
-    @property
-    def title(self) -> str:  # type: ignore[override]
-        return "Linear context logit" if self.model.context else "Multinomial logit"
+        method = f"maximum likelihood, {len(fits)} draws"
+        super().__init__(model, settings, method=method, **arguments)
+        self.title, self.estimates, self.within = each[0].title, pooled.estimates, pooled.within
 
 
 class DecomposedResults(ChoiceResults):
     """A decomposed context logit. ``start_llfs`` is where each start ended."""
 
     title = "Decomposed context logit"
+    stored = (*ChoiceResults.stored, "start_llfs")
 
     def __init__(
         self, model: ChoiceModel, fit: MixtureFit, settings: Mapping[str, Any], seed: int
@@ -109,41 +130,30 @@ class DecomposedResults(ChoiceResults):
             )
         super().__init__(
             model,
-            params,
-            np.where(held | held[:, None], np.nan, fit.covariance),
-            nobs=model.n_choices,
+            settings,
+            params=params,
+            cov=np.where(held | held[:, None], np.nan, fit.covariance),
             method="EM and Newton steps, weakly penalised",
             llf=fit.llf,
             llnull=fit.llnull,
             seed=seed,
-            settings=settings,
-            facts=_facts(model, settings),
             notes=notes,
         )
 
     @property
     def base_coefficients(self) -> pd.DataFrame:
         """B: each component's coefficients (a column) where its set mean is zero."""
-        features, means = self.model.features, self.model.context_features
+        features, means = self.features, self.context_features
         values = [[self.params[f"[{mean}] {feature}"] for mean in means] for feature in features]
         return pd.DataFrame(values, features, means)
 
     @property
     def shares(self) -> pd.Series:
         """The probability of each component."""
-        means = self.model.context_features
+        means = self.context_features
         odds = np.array([self.params.get(f"[{mean}] log-odds", 0.0) for mean in means])
         return pd.Series(np.exp(odds - np.logaddexp.reduce(odds)), means)
 
     def _effect_names(self) -> list[str]:
-        means = self.model.context_features
-        return [f"[{y}] {x}:mean({y})" for x in self.model.features for y in means]
-
-
-def _facts(model: ChoiceModel, settings: Mapping[str, Any]) -> dict[str, str]:
-    sizes = model.sets.sizes
-    facts = {"Alternatives": f"{sizes.mean():.1f} a set, from {sizes.min()} to {sizes.max():,}"}
-    if (cluster := settings["cluster"]) is not None:
-        count = model.per_choice(cluster).nunique()
-        facts["Standard errors"] = f"clustered by {cluster} ({count:,} clusters)"
-    return facts
+        means = self.context_features
+        return [f"[{y}] {x}:mean({y})" for x in self.features for y in means]

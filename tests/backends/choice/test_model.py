@@ -193,3 +193,16 @@ class TestDraws:
 def test_options_that_cannot_work_are_refused(call, message):
     with pytest.raises(nf.NetformulaError, match=message):
         call(nf.choice(FORMULA, TABLE))
+
+
+def test_the_ratio_test_is_offered_only_where_it_holds():
+    plain, model = nf.choice(FORMULA, TABLE).fit(), nf.choice(FORMULA, TABLE, context="linear")
+    assert nf.compare(plain, model.fit())["df"].iloc[1] == 4
+    offset = nf.choice("chosen ~ x + offset(y**2)", TABLE).fit()
+    other = nf.choice(FORMULA, TABLE.assign(x=TABLE["x"] ** 3)).fit()
+    clustered = model.fit(cluster="chooser")
+    for pair in [(offset, plain), (other, model.fit()), (plain, clustered)]:
+        assert nf.compare(*pair)["pvalue"].isna().all()
+    effects, covariance = clustered.params.iloc[2:], clustered.cov_params().iloc[2:, 2:]
+    wald = effects @ np.linalg.solve(covariance, effects)
+    assert clustered.context_test().statistic == pytest.approx(wald)
