@@ -76,7 +76,7 @@ def with_ridge(objective: Objective, precision: Array) -> Objective:
     def penalised(params: Array) -> Evaluation:
         value, gradient, information = objective(params)
         pull = precision * params
-        return value - pull @ params / 2, gradient - pull, information + np.diag(precision)
+        return value - float(pull @ params) / 2, gradient - pull, information + np.diag(precision)
 
     return penalised
 

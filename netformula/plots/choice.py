@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -53,7 +53,11 @@ def plot_path(effects: pd.DataFrame, best: float, ax: Axes | None) -> Axes:
     handles = []
     for rank, (name, values) in enumerate(entered.iloc[:, order].items()):
         if rank < _NAMED_LINES:
-            look = {"color": style.color(rank), "marker": style.marker(rank), "markersize": 3}
+            look: dict[str, Any] = {
+                "color": style.color(rank),
+                "marker": style.marker(rank),
+                "markersize": 3,
+            }
             handles += ax.plot(penalties, values, label=style.literal(name), zorder=3, **look)
         else:
             ax.plot(penalties, values, color=style.LIGHT_GREY, linewidth=0.8)

@@ -36,8 +36,13 @@ class Scales(NamedTuple):
 
     @classmethod
     def of(cls, features: Array, context_columns: Array) -> "Scales":
-        spreads = (rows.std(axis=0, ddof=1) for rows in (features, context_columns))
-        return cls(*(np.where(sd > 0, sd, 1.0) for sd in spreads), context_columns.mean(axis=0))
+        return cls(spread(features), spread(context_columns), context_columns.mean(axis=0))
+
+
+def spread(columns: Array) -> Array:
+    """Each column's standard deviation, or 1 where it is constant."""
+    varies = np.ptp(columns, axis=0) > 0
+    return np.where(varies, columns.std(axis=0, ddof=int(len(columns) > 1)), 1.0)
 
 
 def set_means(columns: Array, bounds: NDArray[np.int64]) -> Array:

@@ -271,7 +271,8 @@ def _require_variation(sets: ChoiceSets, features: list[str], choice_id: Hashabl
 
 
 def _positive(name: str, value: Any, kind: type) -> Any:
-    if isinstance(value, bool) or not isinstance(value, kind) or not 0 < value < np.inf:
+    is_number = isinstance(value, kind) and not isinstance(value, bool)
+    if not (is_number and 0 < value < np.inf):
         noun = "whole number" if kind is Integral else "number"
         raise NetformulaError(f"{name} must be a positive {noun}, not {value!r}.")
     return value

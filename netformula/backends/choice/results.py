@@ -81,7 +81,7 @@ class LogitResults(ChoiceResults):
 class PooledResults(ChoiceResults, ImputationResults):
     """Logits on several draws, pooled by Rubin's rules. ``estimates`` has a row for each draw."""
 
-    stored = ChoiceResults.stored + ImputationResults.stored
+    stored = ChoiceResults.stored + ImputationResults.stored  # type: ignore[assignment]
 
     def __init__(
         self, model: ChoiceModel, fits: Sequence[LogitFit], settings: Mapping[str, Any]

@@ -55,7 +55,7 @@ class Specification:
 
     def prepare(self, table: LongTable, observed: bool = True) -> Prepared:
         """The table's sets. Unless ``observed``, it need not say what was chosen."""
-        chosen = table.chosen_rows(self.design.answers(table)) if observed else []
+        chosen = table.chosen_rows(self.design.answers(table)) if observed else ()
         matrix, names = self.design.matrix(table), self.design.names
         extra = [name for name in self.context_features if name not in names]
         if extra:
