@@ -7,7 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from netformula.data.covariates import label_order, labelled_matrix, shared_labels
+from netformula.data.covariates import (
+    label_order,
+    labelled_matrix,
+    refuse_ambiguous_labels,
+    shared_labels,
+)
 from netformula.data.dyads import among, canonical, cite_dyads
 from netformula.data.ids import locate, unique_ids
 from netformula.data.nodes import no_attributes, read_nodes
@@ -45,6 +50,7 @@ def adjacency_parts(
         labels = unique_ids([*rows, *columns], WHAT)
 
     ids, attributes = _nodes(nodes, node_id, labels, n)
+    refuse_ambiguous_labels(values, ids, WHAT)
     positions = np.arange(n) if labels is None else locate(labels, ids, WHAT)
     if bipartite:
         order = np.concatenate([np.sort(positions[:n_first]), np.sort(positions[n_first:])])

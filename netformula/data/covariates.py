@@ -8,7 +8,7 @@ from scipy import sparse
 
 from netformula.data.columns import as_numbers
 from netformula.data.dyads import cite_dyads
-from netformula.data.ids import locate, unique_ids
+from netformula.data.ids import locate, numbered_out_of_order, unique_ids
 from netformula.data.tables import holds_text, is_nameless, quoted
 from netformula.errors import DataError
 
@@ -24,6 +24,7 @@ def align_matrix(values: Any, ids: pd.Index, n_first: int, name: str) -> Matrix:
     what = f"covariate {name!r}"
     n = len(ids)
     matrix, row_labels, column_labels = labelled_matrix(values, what)
+    refuse_ambiguous_labels(values, ids, what)
     block = (n_first, n - n_first)
     if matrix.shape != (n, n) and not (n_first and matrix.shape == block):
         either = f" or {block[0]} x {block[1]} (first mode by second)" if n_first else ""
@@ -60,6 +61,16 @@ def labelled_matrix(values: Any, what: str) -> tuple[Matrix, pd.Index | None, pd
             f"The {what} must be a matrix of numbers: a two-dimensional array or a DataFrame."
         )
     return matrix, None, None
+
+
+def refuse_ambiguous_labels(values: Any, ids: pd.Index, what: str) -> None:
+    if not isinstance(values, pd.DataFrame) or not any(map(_is_default, values.axes)):
+        return
+    if any(numbered_out_of_order(ids if _is_default(axis) else axis) for axis in values.axes):
+        raise DataError(
+            f"The {what} is labelled 0, 1, 2, ..., which could be ids or positions. Pass "
+            ".rename(index=str, columns=str) for ids, or .to_numpy() for the order of the nodes."
+        )
 
 
 def shared_labels(

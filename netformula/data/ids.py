@@ -74,6 +74,12 @@ def locate(values: Any, ids: pd.Index, what: str, among: str = "the nodes") -> n
     return positions[codes].astype(np.int64)
 
 
+def numbered_out_of_order(ids: pd.Index) -> bool:
+    """Whether the ids are 0 to n - 1 in another order, which makes default labels ambiguous."""
+    keys, positions = _keys(ids).tolist(), list(range(len(ids)))
+    return keys != positions and set(keys) == set(positions)
+
+
 def _factorize(values: Any, what: str) -> tuple[np.ndarray, pd.Index]:
     """Codes and tidied distinct values, so that the work in Python is once an id, not a row."""
     if not isinstance(values, pd.Series | pd.Index | np.ndarray):

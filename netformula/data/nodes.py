@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from netformula.data.columns import checked_attributes
-from netformula.data.ids import locate, unique_ids
+from netformula.data.ids import locate, numbered_out_of_order, unique_ids
 from netformula.data.tables import checked_table, quoted, require_complete
 from netformula.errors import DataError, did_you_mean
 
@@ -72,6 +72,11 @@ def aligned_attributes(
             raise DataError(f"{name!r} holds the ids, which cannot be replaced.")
         # A Series with the index of net.nodes was computed from it, and is in the nodes' order.
         if isinstance(values, pd.Series) and values.index.equals(every):
+            if numbered_out_of_order(ids):
+                raise DataError(
+                    f"The {what} is indexed 0, 1, 2, ..., which could be ids or positions. Pass "
+                    ".to_dict() for ids, or .to_numpy() for the order of the nodes."
+                )
             added[name] = values
         elif isinstance(values, Mapping | pd.Series):
             positions = locate(unique_ids(values.keys(), what), ids, what)

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from netformula.errors import NetformulaError
+
 LATEX = {
     **{sign: "\\" + sign for sign in "&%$#_{}"},
     **{sign: "{" + sign + "}" for sign in "[]*"},  # After a line's end they would be arguments.
@@ -118,6 +120,8 @@ class Grid:
 
 def number(value: float, digits: int = 3) -> Number:
     """Fixed decimals, or an exponent where they would hide the value. NaN is blank."""
+    if not isinstance(digits, int) or not 0 <= digits <= 17:
+        raise NetformulaError(f"digits must be a whole number from 0 to 17, not {digits!r}.")
     if math.isnan(value):
         return Number("")
     if math.isfinite(value) and value and not 10.0**-digits / 2 <= abs(value) < 1e9:
@@ -126,9 +130,9 @@ def number(value: float, digits: int = 3) -> Number:
 
 
 def p_value(value: float, digits: int = 3) -> Number:
-    return (
-        Number(f"<{10.0**-digits:.{digits}f}") if value < 10.0**-digits else number(value, digits)
-    )
+    digits = max(digits, 3)
+    least = 10.0**-digits
+    return Number(f"<{least:.{digits}f}") if value < least else number(value, digits)
 
 
 def cell(value: object, digits: int = 3) -> str:
@@ -149,7 +153,8 @@ def escape_html(text: str) -> str:
 def escape_latex(text: str) -> str:
     if isinstance(text, Number) and text:
         text = re.sub(r"e([-+]\d+)", lambda m: rf"{{\times}}10^{{{int(m[1])}}}", text)
-        text = re.sub(r"(\*+|(?<=[\d}])\.$)", r"^{\1}", text.replace(" .", "."))
+        text = re.sub(r"(\*+|(?<=[\d}])[.+]$)", r"^{\1}", text.replace(" .", "."))
+        text = text.replace("†", r"^{\dagger}")
         text = re.sub(r",(?=\d)", "{,}", text)
         return "$" + text.replace("inf", r"\infty").replace("^{.}", r"^{\cdot}") + "$"
     escaped = "".join(LATEX.get(sign, sign) for sign in printable(text))
