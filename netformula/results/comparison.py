@@ -120,7 +120,7 @@ def _offsets(fit: Results) -> dict[str, float]:
 
 
 def _estimated(fit: Results) -> set[str]:
-    return set(fit.params.index[fit.status.isin(["free", "infinite"])])
+    return set(fit.params.index[fit._estimated])
 
 
 def _testable(fit: Results) -> bool:

@@ -110,7 +110,7 @@ def pool(fits: Iterable[Results]) -> ImputationResults:
         estimates.mean().where(free, first.params),
         within + (1 + 1 / m) * between,
         nobs=first.nobs,
-        method=f"{first.method}, {m} imputations",
+        method=f"{first._method_label}, {m} imputations",
         llf=np.nan,
         llnull=np.nan,
         llf_kind=first.llf_kind,

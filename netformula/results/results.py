@@ -44,8 +44,8 @@ class Results:
     - ``cov`` and ``mc_se`` cover all of ``params``. Entries of coefficients that are not free are
       ignored.
     - ``status`` names the coefficients that are not free: "offset" (fixed by the user),
-      "constrained" (not estimable under a constraint) or "zero" (driven there by a penalty or a
-      tolerance). Any other infinite one is "infinite".
+      "constrained" (not estimable under a constraint), "bound" (at the end of its range) or "zero"
+      (driven there by a penalty or a tolerance). Any other infinite one is "infinite".
     - ``llf=None`` defers to `_log_likelihood`, and ``llnull=None`` to `_null_log_likelihood`.
     - ``facts`` and ``notes`` go into the summary, above and below the table.
     - `_sample` says which fits can be compared, and `_extends` which can be tested.
@@ -54,6 +54,7 @@ class Results:
 
     title = "Model"
     observations = "Observations"
+    method_labels: Mapping[str, str] = {}
     stored: tuple[str, ...] = ()
 
     def __init__(
@@ -181,8 +182,8 @@ class Results:
 
     @property
     def df_model(self) -> int:
-        """How many coefficients were estimated. One that came out infinite counts."""
-        return int(self._status.isin(["free", "infinite"]).sum())
+        """How many coefficients were estimated. One that came out infinite or at its bound counts."""
+        return int(self._estimated.sum())
 
     @property
     def df_resid(self) -> int:
@@ -280,7 +281,7 @@ class Results:
         return fit
 
     def __repr__(self) -> str:
-        state = self.method if self.converged else f"{self.method}, NOT CONVERGED"
+        state = self._method_label + ("" if self.converged else ", NOT CONVERGED")
         return f"<{self.title} ({state}): {self.formula}>\n{self._params.to_string()}"
 
     def _repr_html_(self) -> str:
@@ -290,6 +291,14 @@ class Results:
     @property
     def _free(self) -> np.ndarray:
         return (self._status == "free").to_numpy()
+
+    @property
+    def _estimated(self) -> pd.Series:
+        return self._status.isin(["free", "infinite", "bound"])
+
+    @property
+    def _method_label(self) -> str:
+        return self.method_labels.get(self.method, self.method)
 
     @property
     def _trusted_bse(self) -> pd.Series:

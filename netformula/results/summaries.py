@@ -46,7 +46,7 @@ def legend(levels: Mapping[float, str] = R_LEVELS) -> str:
 
 
 def summary(fit: Results, alpha: float, digits: int, likelihood: bool = True) -> Report:
-    facts = {"Formula": fit.formula, "Method": fit.method, **fit.facts}
+    facts = {"Formula": fit.formula, "Method": fit._method_label, **fit.facts}
     facts[fit.observations] = f"{fit.nobs:,}"
     if fit.seed is not None:
         facts["Seed"] = str(fit.seed)

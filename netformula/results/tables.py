@@ -144,7 +144,7 @@ def _labelled(name: str, fit: Results) -> tuple[str, str]:
     value = getattr(fit, name)
     match name:
         case "method":
-            return "Method", value
+            return "Method", fit._method_label
         case "nobs":
             return fit.observations, Number(f"{value:,}")
         case "df_model":

@@ -22,10 +22,10 @@ caller's variables. For a model::
         return cls(state["formula"], state["data"], scope=Scope(state["variables"]))
 
 A subclass of `Results` inherits both methods: it needs only its line in the registry, and the
-names of its own attributes in ``stored``.
+names of its own attributes in ``stored``. A dataclass inherits them from `StoredFields`.
 """
 
 from netformula.storage.archive import load, save
-from netformula.storage.wrappers import Code, Deferred, Variables
+from netformula.storage.wrappers import Code, Deferred, StoredFields, Variables
 
-__all__ = ["Code", "Deferred", "Variables", "load", "save"]
+__all__ = ["Code", "Deferred", "StoredFields", "Variables", "load", "save"]

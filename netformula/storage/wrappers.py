@@ -1,7 +1,7 @@
 """Parts of a state that are not simply read back."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 
 class Variables(dict[str, Any]):
@@ -18,6 +18,17 @@ class Code(str):
     It is read back only if the caller repeats it in ``nf.load(path, formula=...)``. Text of any
     other type in a state has not been repeated, and must not be evaluated.
     """
+
+
+class StoredFields:
+    """Gives a dataclass of plain data its two methods. Its fields' names become the format."""
+
+    def to_state(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        return cls(**state)
 
 
 class Deferred:

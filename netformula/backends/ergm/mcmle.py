@@ -15,6 +15,7 @@ from netformula.backends.ergm.sampler.ensemble import Ensemble, Sample
 from netformula.errors import EstimationError
 from netformula.estimation.identification import dependencies
 from netformula.estimation.newton import Objective, covariance, maximize
+from netformula.storage import StoredFields
 
 PRECISION = 0.05
 
@@ -37,7 +38,7 @@ Maximiser = Callable[[Objective, np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Estimate(StoredFields):
     """Where a search ended. The matrices and ``mc_se`` cover the ``free`` coefficients."""
 
     theta: np.ndarray

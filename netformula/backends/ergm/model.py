@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 from numbers import Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,7 @@ from netformula.data.network import as_network
 from netformula.errors import DataError, FormulaError, NetformulaError, listing, require_choice
 from netformula.estimation.seeds import Seed, resolve_seed
 from netformula.formula import Scope, parse
+from netformula.storage import Variables
 
 
 def ergm(
@@ -130,6 +131,20 @@ class ERGM:
         if method == "mcmle" or (method == "auto" and not self.is_independent):
             return fit_monte_carlo(self, seed, precision)
         return fit_regression(self, pseudo=not self.is_independent)
+
+    def to_state(self) -> dict[str, Any]:
+        return {
+            "formula": self.formula,
+            "data": self.network,
+            "variables": Variables(self.variables),
+            "constraints": self.constraints,
+            "offset": self.offset,
+            "misreport": self.misreport,
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        return cls(scope=Scope(state.pop("variables")), **state)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self.formula}>"

@@ -26,6 +26,8 @@ class ERGMResults(Results):
 
     title = "Exponential-family random graph model"
     observations = "Dyads"
+    method_labels = {"exact": "MLE", "mcmle": "MCMC-MLE", "mple": "MPLE"}
+    stored = ("estimate", "origin")
     model: ERGM
 
     def __init__(

@@ -12,6 +12,7 @@ from netformula.backends.ergm.observation import given_data
 from netformula.backends.ergm.part import Part
 from netformula.backends.ergm.sampler.chains import Sampler
 from netformula.backends.ergm.sampler.threads import run_on_threads
+from netformula.storage import StoredFields
 
 N_CHAINS = 4
 # Parts are dealt into a fixed number of tasks, so that sums do not depend on the number of cores.
@@ -19,7 +20,7 @@ _GROUPS = 4
 
 
 @dataclass(frozen=True)
-class Sample:
+class Sample(StoredFields):
     """Statistics by chain, draw and column, summed over the parts.
 
     ``free`` is drawn from the model. ``given`` is drawn from the model given the data, so where all
