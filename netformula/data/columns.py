@@ -1,6 +1,7 @@
 """The values in a user's columns: numbers are numbers, and each level has one spelling."""
 
 import re
+import unicodedata
 
 import numpy as np
 import pandas as pd
@@ -74,11 +75,17 @@ def as_numbers(column: pd.Series, what: str) -> np.ndarray:
 
 def check_levels(column: pd.Series, what: str) -> None:
     """Refuse text levels that differ only in case or spaces, unless the column is categorical."""
-    if holds_text(column) and (alike := look_alikes(_distinct_labels(column))):
+    if holds_text(column):
+        _refuse_look_alikes(_distinct_labels(column), column.name, what)
+
+
+def _refuse_look_alikes(labels: list[object], name: object, what: str) -> None:
+    composed = (unicodedata.normalize("NFC", x) if isinstance(x, str) else x for x in labels)
+    if alike := look_alikes(dict.fromkeys(composed)):
         raise AmbiguousLevelsError(
-            f"Column {column.name!r} of the {what} has levels that differ only in case or spaces: "
+            f"Column {name!r} of the {what} has levels that differ only in case or spaces: "
             f"{listing(' / '.join(map(repr, group)) for group in alike)}. Spell each one way, as "
-            "with .str.strip().str.lower(). If they really differ, use .astype('category')."
+            "with .str.strip(' .').str.lower(). If they really differ, use .astype('category')."
         )
 
 
@@ -88,8 +95,9 @@ def _distinct_labels(column: pd.Series) -> list[object]:
 
 
 def _checked_text(column: pd.Series, what: str) -> pd.Series:
-    check_levels(column, what)
-    levels = [level for level in _distinct_labels(column) if isinstance(level, str)]
+    labels = _distinct_labels(column)
+    _refuse_look_alikes(labels, column.name, what)
+    levels = [level for level in labels if isinstance(level, str)]
     tidied = [tidy_text(level) for level in levels]
     if any("," in level for level in tidied) and (cure := _spelling_cure(tidied)):
         examples = quoted(level for level in tidied if "," in level)
@@ -99,6 +107,9 @@ def _checked_text(column: pd.Series, what: str) -> pd.Series:
         )
     if tidied == levels:
         return column
+    if len(levels) == len(labels) and {level.upper() for level in tidied} <= {"TRUE", "FALSE"}:
+        # Only the padding kept pandas from reading these as truth values.
+        return checked_column(column.map({v: "T" in v.upper() for v in levels}), what)
     return column.map(lambda value: tidy_text(value) if isinstance(value, str) else value)
 
 

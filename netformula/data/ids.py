@@ -12,18 +12,23 @@ from netformula.data.tables import quoted
 from netformula.errors import DataError, did_you_mean, listing
 
 WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9][0-9]*))\.0+")
+# Placeholders, and what a spreadsheet shows for a formula that failed.
+NO_ID = re.compile(r"[-.?]+|#(N/A|DIV/0!|REF!|VALUE!|NAME\?|NUM!|NULL!)")
 
 
 def tidy_text(text: str) -> str:
-    """Text without padding, and with one encoding for each accented letter."""
-    return text.strip() if text.isascii() else unicodedata.normalize("NFC", text).strip()
+    """Text without padding, and with one encoding for a space and for each accented letter."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).replace("\u00a0", " ").replace("\u200b", "")
+    return text.strip()
 
 
 def look_alikes(values: Iterable[object]) -> list[list[object]]:
-    """The groups of distinct values that differ only in letter case or spaces."""
+    """The groups of distinct values that differ only in letter case, spaces or a final dot."""
     groups: dict[str, list[object]] = {}
     for value in values:
-        groups.setdefault("".join(tidy_text(str(value)).casefold().split()), []).append(value)
+        plain = unicodedata.normalize("NFKC", tidy_text(str(value))).casefold()
+        groups.setdefault("".join(plain.split()).rstrip("."), []).append(value)
     return [group for group in groups.values() if len(group) > 1]
 
 
@@ -45,9 +50,12 @@ def collect_ids(columns: Iterable[Any], what: str) -> pd.Index:
     found: dict[object, object] = {}
     for column in columns:
         distinct = _factorize(column, what)[1]
-        found.update(zip(_keys(distinct).tolist(), distinct.tolist(), strict=True))
-    texts = [value for value in found.values() if isinstance(value, str)]
-    if alike := look_alikes(texts) or _padded_numbers(found):
+        keys = _keys(distinct).tolist()
+        if distinct.dtype.kind != "i":
+            _refuse_strays(keys, what)
+        found.update(zip(keys, distinct.tolist(), strict=True))
+    has_text = any(isinstance(key, str) for key in found)
+    if has_text and (alike := look_alikes(found.values()) or _padded_numbers(found)):
         raise DataError(
             f"The {what} has ids that differ only in case, spaces or leading zeros: "
             f"{listing(' and '.join(map(repr, group)) for group in alike)}. Spell each one way, "
@@ -132,6 +140,17 @@ def _key(value: object) -> object:
 
 def _sort_key(key: object) -> tuple[bool, object]:
     return isinstance(key, str), key
+
+
+def _refuse_strays(keys: list[object], what: str) -> None:
+    """With no table to check against, a cell that is not an id would become a node."""
+    words = [key for key in keys if isinstance(key, str) and not key.isdigit()]
+    few = len(keys) - len(words) >= 3 * len(words)
+    if strays := words if few else [word for word in words if NO_ID.fullmatch(word)]:
+        raise DataError(
+            f"The {what} has {quoted(strays)} among its ids, unlike the others. Correct those "
+            "cells, or list all ids in a table of their own if these are real."
+        )
 
 
 def _padded_numbers(found: dict[object, object]) -> list[list[object]]:

@@ -1,5 +1,6 @@
 """Read a table of nodes: their ids, attributes and modes."""
 
+import re
 from collections.abc import Hashable, Mapping
 from typing import Any
 
@@ -11,6 +12,9 @@ from netformula.data.ids import locate, numbered_out_of_order, unique_ids
 from netformula.data.tables import checked_table, quoted, require_complete
 from netformula.errors import DataError, did_you_mean
 
+TOTAL = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
+NOTE = re.compile(r"(sources?|notes?)\b.*\s|\*+\s*\w|(grand )?total\b", re.IGNORECASE)
+
 
 def read_nodes(
     table: Any, node_id: Hashable, what: str = "node table", keyword: str = "node_id"
@@ -20,7 +24,22 @@ def read_nodes(
         table = table.reset_index()
     table = checked_table(table, {keyword: node_id}, what)
     ids = unique_ids(table.pop(node_id), what)
+    _refuse_footer(ids, table, what)
     return ids, checked_attributes(table, what).reset_index(drop=True)
+
+
+def _refuse_footer(ids: pd.Index, attributes: pd.DataFrame, what: str) -> None:
+    """A total or a note below the table would become an isolate, and lower the density."""
+    if len(ids) < 3 or not isinstance(last := ids[-1], str):
+        return
+    row = attributes.iloc[-1]
+    is_total = TOTAL.fullmatch(last) and row.isna().any()
+    is_note = NOTE.match(last) and row.isna().all() and not NOTE.match(str(ids[0]))
+    if is_total or is_note:
+        raise DataError(
+            f"The last row of the {what}, {last!r}, seems to be a total or a note: use "
+            "read_csv(..., skipfooter=1). If it is a real id, move its row up."
+        )
 
 
 def no_attributes(n: int) -> pd.DataFrame:

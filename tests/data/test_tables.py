@@ -62,6 +62,11 @@ def test_untidy_tables_give_the_clean_network(edges, nodes):
         ('source,target,weight\nAnn,Bo,"1,5"\nBo,Cy,"0,0"\n', NODES, "zero.*row 1"),
         ("a,b,c\n0,1,0\n1,0,1\n0,1,0\n", None, "from_adjacency"),
         (",a,b,c\na,0,1,0\nb,1,0,1\nc,0,1,0\n", None, "from_adjacency"),
+        ("source,target\n1,2\n2,3\n3,4\nca. 4,1\n", None, "'ca. 4' among its ids"),
+        (EDGES + "Ann,#REF!\n", None, "'#REF!' among its ids"),
+        ("source,target\n1,2\n\uff12,3\n", None, "differ only"),
+        (EDGES, NODES + "Total,,28.5\n", "skipfooter"),
+        (EDGES, NODES + "Source: our survey,,\n", "skipfooter"),
         ("source,target\n", None, "no nodes"),
     ],
 )
@@ -102,6 +107,12 @@ def test_ids_that_could_be_confused_are_refused():
 def test_accents_match_in_either_encoding():
     net = network("source,target\nZoe\u0308,Bo\n", "id\nZo\u00eb\nBo\n")
     assert net.ties.tolist() == [[0, 1]]
+
+
+def test_levels_that_only_look_different_in_the_file():
+    nodes = network(nodes="id,x,y\nAnn, TRUE,e\u0301\nBo, FALSE,\u00e9\nCy, TRUE,a\n").nodes
+    assert nodes["x"].tolist() == [True, False, True]
+    assert nodes["y"].nunique() == 2
 
 
 def test_a_categorical_keeps_its_levels_and_their_order():
