@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -76,6 +76,11 @@ class Registry:
             return function
 
         return register
+
+    def alias(self, alias: str, name: str) -> None:
+        """Give a registered term one more name."""
+        entry = replace(self.entries[name], aliases=(*self.entries[name].aliases, alias))
+        self.entries.update(dict.fromkeys((entry.name, *entry.aliases), entry))
 
     def __contains__(self, name: object) -> bool:
         return name in self.entries
