@@ -146,6 +146,14 @@ class ERGM:
     def from_state(cls, state: dict[str, Any]) -> Self:
         return cls(scope=Scope(state.pop("variables")), **state)
 
+    def with_data(self, data: Any) -> Self:
+        """The same model of other data."""
+        return self.from_state(self.to_state() | {"data": data})
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Compiled code is held by address, so another process builds the model again.
+        return self.from_state, (self.to_state(),)
+
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self.formula}>"
 
