@@ -15,9 +15,10 @@ from netformula.backends.ergm.mcmle import PRECISION
 from netformula.backends.ergm.observation import checked_rates, describe_observation
 from netformula.backends.ergm.observed import data_of
 from netformula.backends.ergm.part import Part
+from netformula.backends.ergm.postfit import simulation
 from netformula.backends.ergm.results import ERGMResults
 from netformula.backends.ergm.terms import Context
-from netformula.data.network import as_network
+from netformula.data.network import Network, as_network
 from netformula.errors import DataError, FormulaError, NetformulaError, listing, require_choice
 from netformula.estimation.seeds import Seed, resolve_seed
 from netformula.formula import Scope, parse
@@ -131,6 +132,38 @@ class ERGM:
         if method == "mcmle" or (method == "auto" and not self.is_independent):
             return fit_monte_carlo(self, seed, precision)
         return fit_regression(self, pseudo=not self.is_independent)
+
+    def simulate(
+        self,
+        params: Any,
+        nsim: int = 1,
+        seed: Seed = None,
+        output: str = "networks",
+        *,
+        monitor: str | None = None,
+        burn_in: int | None = None,
+        interval: int | None = None,
+    ) -> Any:
+        """A list of nearly independent networks, or with ``output="statistics"`` a DataFrame.
+
+        ``params`` are in order or by name. ``monitor`` is a formula of more statistics to record.
+        ``burn_in`` and ``interval`` count steps, and are measured unless they are given.
+        """
+        return simulation.simulate(
+            self,
+            simulation.coefficients(self, params),
+            nsim,
+            seed,
+            output,
+            monitor=monitor,
+            scope=Scope.of_caller(),
+            burn_in=burn_in,
+            interval=interval,
+        )
+
+    def assemble(self, networks: list[Network]) -> Any:
+        """One draw as users get it, from a network for each part."""
+        return networks[0] if len(networks) == 1 else networks
 
     def to_state(self) -> dict[str, Any]:
         return {

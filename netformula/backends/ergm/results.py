@@ -9,12 +9,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from netformula.backends.ergm.advice import explain
+from netformula.backends.ergm.evaluation import Evaluator
 from netformula.backends.ergm.likelihood import log_likelihood
 from netformula.backends.ergm.mcmle import PRECISION, Estimate, SearchFailed
+from netformula.backends.ergm.part import Part
+from netformula.backends.ergm.postfit import simulation
 from netformula.backends.ergm.regression import Regression
 from netformula.backends.ergm.sampler.chains import Runaway
 from netformula.backends.ergm.sampler.ensemble import Ensemble
 from netformula.estimation.progress import progress
+from netformula.estimation.seeds import Seed
+from netformula.formula import Scope
 from netformula.results import Results
 
 if TYPE_CHECKING:
@@ -44,6 +49,37 @@ class ERGMResults(Results):
     def theta(self) -> np.ndarray:
         """The coefficients to simulate with. One that a constraint makes idle has its start."""
         return np.where(self.params.isna(), self.model.start, self.params)
+
+    def simulate(
+        self,
+        nsim: int = 1,
+        seed: Seed = None,
+        output: str = "networks",
+        *,
+        monitor: str | None = None,
+        burn_in: int | None = None,
+        interval: int | None = None,
+    ) -> Any:
+        """Draws from the fitted model: see `ERGM.simulate`."""
+        return simulation.simulate(
+            self.model,
+            self.theta,
+            nsim,
+            seed,
+            output,
+            monitor=monitor,
+            scope=Scope.of_caller(),
+            burn_in=burn_in,
+            interval=interval,
+            fit=self,
+        )
+
+    def impute(self, nsim: int = 1, seed: Seed = None) -> list[Any]:
+        """A list of networks whose unobserved or misreported dyads are drawn given the data."""
+        self._require_convergence("impute from")
+        return simulation.simulate(
+            self.model, self.theta, nsim, seed, "networks", fit=self, impute=True
+        )
 
     def _log_likelihood(self) -> tuple[float, float]:
         if self.llf_kind == "relative":
@@ -82,9 +118,27 @@ class ERGMResults(Results):
                 self.converged = False
                 raise explain(model, failure, self) from None
 
+    def _extends(self, smaller: Any) -> bool:
+        known = set(smaller.params.index)
+        # A decay means nothing where its term's coefficient is zero, so chi-squared fails there.
+        for part, other in zip(self.model.parts, smaller.model.parts, strict=True):
+            new = [s for s in part.statistics if not known.intersection(s.coefficient_names)]
+            mine, theirs = _observed(part), _observed(other)
+            if any(s.curve and np.any(s.curve.shape) for s in new) or not all(
+                math.isclose(mine[name], theirs[name]) for name in mine.keys() & theirs.keys()
+            ):
+                return False
+        return True
+
     def _sample(self) -> Mapping[str, Any]:
         return {
             "networks": [part.network for part in self.model.parts],
             "constraints": self.model.constraints,
             "rates of misreporting": self.model.misreport,
         }
+
+
+def _observed(part: Part) -> dict[str, float]:
+    """The statistics by name, which show whether a name means the same in two models."""
+    names = [name for statistic in part.statistics for name in statistic.names]
+    return dict(zip(names, Evaluator(part.statistics, part.network).values, strict=True))

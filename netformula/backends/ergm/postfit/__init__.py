@@ -1,0 +1,1 @@
+"""What follows a fit: simulation, goodness of fit, diagnostics and predictions."""

@@ -1,0 +1,128 @@
+"""Nearly independent draws of one network, with burn-in and spacing found by measurement."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+from netformula.backends.ergm.mixing import correlation_time
+from netformula.backends.ergm.part import Part
+from netformula.backends.ergm.sampler.chains import Sampler
+from netformula.backends.ergm.sampler.ensemble import likely_ties
+from netformula.backends.ergm.sampler.threads import run_on_threads
+from netformula.data.dyads import dyad_keys
+from netformula.errors import DegeneracyError
+
+Measured = TypeVar("Measured")
+
+_PILOT_DRAWS = 48  # of each chain
+_TRUSTED_TIME = 4.0  # a longer correlation time, in draws, is underestimated by so short a run
+_TIMES_APART = 1.5  # leaves a correlation of exp(-3) between neighbouring draws
+_LONGEST_SWEEPS, _LONGEST_STEPS = 2_000, 300_000
+
+
+class Draws:
+    """Chains on one part that have forgotten their start, and step ``interval`` between draws.
+
+    ``guarded`` chains raise `Runaway` far above the observed density.
+    """
+
+    def __init__(
+        self,
+        part: Part,
+        theta: np.ndarray,
+        seeds: np.random.SeedSequence,
+        *,
+        n_chains: int = 2,
+        guarded: bool = False,
+        burn_in: int | None = None,
+        interval: int | None = None,
+        bar: Any = None,
+    ) -> None:
+        self.part, self.n_chains, self._bar = part, n_chains, bar
+        limit = int(6 * likely_ties(part) + 200) if guarded else None
+        self._sampler = Sampler(part, seeds, n_chains, limit)
+        self._sampler.tune(theta)
+        if burn_in:
+            self._on_chains(lambda chain, stop: self._sampler.run(chain, 1, burn_in, stop))
+        if burn_in is None or interval is None:
+            measured = self._settle()
+            interval = interval or measured
+        self.interval = interval
+
+    @property
+    def n_ties(self) -> int:
+        """How many ties the first chain has now."""
+        return len(self._sampler.ties(0))
+
+    def statistics(self, count: int) -> np.ndarray:
+        """The part's statistics, with a row for each draw and one chain after another."""
+        shares = self._shares(count)
+
+        def run(chain: int, stop: np.ndarray) -> np.ndarray:
+            return self._sampler.run(chain, shares[chain], self.interval, stop)
+
+        return np.concatenate(self._on_chains(run))
+
+    def measured(
+        self, count: int, measure: Callable[[np.ndarray, np.ndarray], Measured]
+    ) -> list[Measured]:
+        """``measure(ties, statistics)`` of each draw. It is called on several threads."""
+        chains = self._measure(self._shares(count), self.interval, measure, counted=True)
+        return [value for chain in chains for value in chain]
+
+    def _shares(self, count: int) -> list[int]:
+        return [len(range(chain, count, self.n_chains)) for chain in range(self.n_chains)]
+
+    def _on_chains(self, task: Callable[[int, np.ndarray], Measured]) -> list[Measured]:
+        return run_on_threads([partial(task, chain) for chain in range(self.n_chains)], self._bar)
+
+    def _measure(
+        self,
+        shares: list[int],
+        interval: int,
+        measure: Callable[[np.ndarray, np.ndarray], Measured],
+        counted: bool = False,
+    ) -> list[list[Measured]]:
+        def run(chain: int, stop: np.ndarray) -> list[Measured]:
+            values: list[Measured] = []
+            while len(values) < shares[chain] and not stop[0]:
+                statistics = self._sampler.run(chain, 1, interval, stop)[0]
+                values.append(measure(self._sampler.ties(chain), statistics))
+                if counted and self._bar is not None:
+                    self._bar.update(1)
+            return values
+
+        return self._on_chains(run)
+
+    def _sweep(self) -> int:
+        return max(*map(len, self._sampler.states()), self.part.network.n_nodes // 2, 32)
+
+    def _settle(self) -> int:
+        """Run ever longer pilots until one spans many correlation times, and return the interval.
+
+        A drift away from the start counts as correlation, so the pilots are also the burn-in.
+        """
+        interval = 2 * self._sweep()
+        while True:
+            pilot = self._measure([_PILOT_DRAWS] * self.n_chains, interval, self._probe)
+            time = correlation_time(np.array(pilot))
+            if time <= _TRUSTED_TIME:
+                return int(_TIMES_APART * time * interval)
+            longest = max(_LONGEST_SWEEPS * self._sweep(), _LONGEST_STEPS)
+            if interval >= longest:
+                raise DegeneracyError(
+                    f"Networks simulated {interval:,} steps apart are still alike, so at these "
+                    "coefficients the chains stay for long among networks of one kind and miss "
+                    "others. To see such draws anyway, give simulate() burn_in= and interval=."
+                )
+            interval = min(max(int(interval * max(time / 3, 1.5)), self._sweep()), longest)
+
+    def _probe(self, ties: np.ndarray, statistics: np.ndarray) -> np.ndarray:
+        """The statistics, and a sum of arbitrary signs that changes only as fast as the ties do."""
+        keys = dyad_keys(ties.astype(np.int64), self.part.network.n_nodes).view(np.uint64)
+        mixed = (keys + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+        mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0xBF58476D1CE4E5B9)
+        signs = 2 * np.count_nonzero(mixed >> np.uint64(63)) - len(ties)
+        return np.append(statistics, [len(ties), signs])

@@ -1,0 +1,188 @@
+"""Simulate a model's networks or statistics, freely or given what was observed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from netformula.backends.ergm.advice import explain
+from netformula.backends.ergm.evaluation import Evaluator
+from netformula.backends.ergm.mcmle import SearchFailed
+from netformula.backends.ergm.observation import given_data
+from netformula.backends.ergm.part import Part
+from netformula.backends.ergm.postfit.draws import Draws
+from netformula.backends.ergm.sampler.chains import Runaway
+from netformula.backends.ergm.statistic import Statistic
+from netformula.backends.ergm.terms import Context
+from netformula.data.network import Network
+from netformula.errors import NetformulaError, did_you_mean, listing, require_choice
+from netformula.estimation.progress import progress
+from netformula.estimation.seeds import Seed, resolve_seed
+from netformula.formula import Scope, parse
+
+if TYPE_CHECKING:
+    from netformula.backends.ergm.model import ERGM
+    from netformula.backends.ergm.results import ERGMResults
+
+MOST_KEPT_NUMBERS = 250_000_000  # 2 GB
+
+
+def require_count(argument: str, value: Any, least: int = 1) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise NetformulaError(f"{argument} must be a whole number from {least} up, not {value!r}.")
+
+
+def require_room(nsim: int, numbers_each: float) -> None:
+    if nsim * numbers_each > MOST_KEPT_NUMBERS:
+        raise NetformulaError(
+            f"{nsim:,} draws would take {8e-9 * nsim * numbers_each:,.1f} GB, and the limit is "
+            f"{8e-9 * MOST_KEPT_NUMBERS:g} GB. Ask for fewer at a time, with a seed for each batch."
+        )
+
+
+def coefficients(model: ERGM, params: Any) -> np.ndarray:
+    """All the coefficients, from a list in order or by name. Offsets may be left out."""
+    names, theta = pd.Index(model.exog_names), model.start
+    given = np.ones(len(names), dtype=bool)
+    if isinstance(params, pd.Series) and params.index.dtype.kind in "iu":
+        params = params.to_numpy()
+    if isinstance(params, Mapping | pd.Series):
+        keys = pd.Index(list(params.keys()))
+        if len(unknown := keys.difference(names, sort=False)):
+            raise NetformulaError(
+                f"The model has no coefficient {unknown[0]!r}.{did_you_mean(unknown[0], names)}"
+            )
+        given = names.isin(keys)
+        if len(lacking := names[~given & ~model.offsets]):
+            raise NetformulaError(f"params lacks a value for {listing(lacking)}.")
+        params = [params[name] for name in names[given]]
+    try:
+        values = np.array(params, dtype=float, ndmin=1)
+    except (TypeError, ValueError):
+        values = np.empty((0, 0))
+    if given.all() and values.shape != given.shape:
+        given = ~model.offsets
+    if values.shape != (given.sum(),):
+        raise NetformulaError(
+            f"params needs a number for each of {listing(names[given])}, but got {params!r}."
+        )
+    theta[given] = values
+    # A fit reports NaN for a statistic that its constraints hold still.
+    if np.isnan(theta).any() and model.parts[0].space.is_independent:
+        raise NetformulaError(f"params has no number for {listing(names[np.isnan(theta)])}.")
+    theta = np.where(np.isnan(theta), model.start, theta)
+    lower, upper = model.parts[0].bounds
+    outside = (theta < lower) | (theta > upper) | (np.isinf(theta) & model.parts[0].shapes)
+    if outside.any():
+        k = int(np.argmax(outside))
+        raise NetformulaError(
+            f"{names[k]} must be finite, from {lower[k]:g} to {upper[k]:g}, not {theta[k]:g}."
+        )
+    return theta
+
+
+@contextmanager
+def simulating(model: ERGM, fit: ERGMResults | None, total: int | None = None) -> Iterator[Any]:
+    """A progress bar; and a chain that leaves a fit's data far behind becomes an error."""
+    with progress(description="Simulating", total=total, unit=" networks") as bar:
+        try:
+            yield bar
+        except Runaway as runaway:
+            suspects = model.parts[0].dependent_coefficients
+            failure = SearchFailed("runaway", fit and fit.estimate, suspects, runaway.n_ties)
+            raise explain(model, failure, fit) from None
+
+
+def draws_by_part(
+    parts: Sequence[Part], theta: np.ndarray, seed: Seed, nsim: int, **options: Any
+) -> Iterator[Draws]:
+    """Each part's chains in turn, so that only one part's are in memory."""
+    # The key keeps these streams apart from those of a fit with the same seed.
+    streams = np.random.SeedSequence(resolve_seed(seed), spawn_key=[2**30]).spawn(len(parts))
+    guarded = options.pop("guarded", False)
+    for part, seeds in zip(parts, streams, strict=True):
+        # Independent dyads cannot run away, however dense their coefficients make them.
+        guard = guarded and not part.independent.all()
+        yield Draws(part, theta, seeds, n_chains=2 if nsim < 400 else 4, guarded=guard, **options)
+
+
+def statistic_columns(model: ERGM, theta: np.ndarray) -> tuple[list[str], list[np.ndarray]]:
+    """The names of the model's statistics, and the matrix that takes each part's to them."""
+    if len(model.parts) > 1:
+        return model.exog_names, [part.jacobian(theta) for part in model.parts]
+    names = names_of(model.parts[0].statistics)
+    return names, [np.eye(len(names))]
+
+
+def names_of(statistics: Sequence[Statistic]) -> list[str]:
+    return [name for statistic in statistics for name in statistic.names]
+
+
+def monitored(formula: str, network: Network, scope: Scope) -> list[Statistic]:
+    """The statistics of a formula that is watched but has no coefficients."""
+    return Context(network, scope, counts=True).build(parse(formula).terms)
+
+
+def simulate(
+    model: ERGM,
+    theta: np.ndarray,
+    nsim: int,
+    seed: Seed,
+    output: str,
+    *,
+    monitor: str | None = None,
+    scope: Scope | None = None,
+    burn_in: int | None = None,
+    interval: int | None = None,
+    fit: ERGMResults | None = None,
+    impute: bool = False,
+) -> Any:
+    """A list with an item for each draw, or a table with a row for each."""
+    require_choice("output", output, ["networks", "statistics"])
+    require_count("nsim", nsim)
+    require_count("burn_in", 0 if burn_in is None else burn_in, least=0)
+    require_count("interval", 1 if interval is None else interval)
+    if monitor is not None and output == "networks":
+        raise NetformulaError('monitor adds columns to a table: use it with output="statistics".')
+    parts = [given_data(part) for part in model.parts] if impute else model.parts
+    options = {"guarded": fit is not None, "burn_in": burn_in, "interval": interval}
+    with simulating(model, fit, nsim * len(parts)) as bar:
+        chains = draws_by_part(parts, theta, seed, nsim, bar=bar, **options)
+        if output == "networks":
+            by_part = [_networks(draws, nsim, len(parts)) for draws in chains]
+            return [model.assemble(list(networks)) for networks in zip(*by_part, strict=True)]
+        names, projections = statistic_columns(model, theta)
+        require_room(nsim, len(names))
+        watched = [
+            monitored(monitor, p.network, scope or Scope({})) if monitor else [] for p in parts
+        ]
+        total = pd.DataFrame(0.0, range(nsim), names)
+        for draws, projection, extra in zip(chains, projections, watched, strict=True):
+            table = _statistics(draws, nsim, extra)
+            own, others = np.split(table, [len(projection)], axis=1)
+            total[names] += own @ projection
+            for name, column in dict(zip(names_of(extra), others.T, strict=True)).items():
+                if name not in names:
+                    total[name] = total.get(name, 0.0) + column
+        return total
+
+
+def _networks(draws: Draws, nsim: int, n_parts: int) -> list[Network]:
+    network = draws.part.network
+    require_room(nsim, n_parts * (2 * draws.n_ties + 100))
+    return draws.measured(nsim, lambda ties, _: network.with_ties(ties))
+
+
+def _statistics(draws: Draws, nsim: int, extra: list[Statistic]) -> np.ndarray:
+    if not extra:
+        return draws.statistics(nsim)
+
+    def measure(ties: np.ndarray, statistics: np.ndarray) -> np.ndarray:
+        return np.append(statistics, Evaluator(extra, draws.part.network, ties=ties).values)
+
+    return np.array(draws.measured(nsim, measure))
