@@ -123,16 +123,12 @@ def _estimated(fit: Results) -> set[str]:
     return set(fit.params.index[fit._estimated])
 
 
-def _testable(fit: Results) -> bool:
-    return fit.llf_kind not in ("pseudo", "worst-case") and not (fit.status == "zero").any()
-
-
 def _is_nested(small: Results, large: Results) -> bool:
     free = _estimated(large)
     still_fixed = {name: value for name, value in _offsets(small).items() if name not in free}
     return (
-        _testable(small)
-        and _testable(large)
+        small._has_ratio_test
+        and large._has_ratio_test
         and _estimated(small) <= free
         and small.df_model < large.df_model
         and still_fixed == _offsets(large)
@@ -144,8 +140,11 @@ def _test(named: dict[str, Results], against: str, name: str, declared: bool) ->
     from scipy.special import chdtrc
 
     small, large = named[against], named[name]
-    if not (_testable(small) and _testable(large)):
-        raise NetformulaError("A pseudo-, worst-case or penalised likelihood has no ratio test.")
+    if not (small._has_ratio_test and large._has_ratio_test):
+        raise NetformulaError(
+            "These fits have no likelihood-ratio test: it does not hold for a pseudo-, worst-case, "
+            "penalised, clustered or mixture likelihood. Use wald_test on the larger fit."
+        )
     lr, df = 2 * (large.llf - small.llf), large.df_model - small.df_model
     error = 2 * math.hypot(small.llf_mc_se, large.llf_mc_se)
     if df < 1 or lr < -5 * error - 1e-8 * (1 + abs(small.llf)):

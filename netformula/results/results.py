@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Iterable, Mapping
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import version
 from statistics import NormalDist
 from typing import TYPE_CHECKING, Any, Self
@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from netformula.errors import EstimationError, NetformulaError, require_choice
+from netformula.errors import DataError, EstimationError, NetformulaError, listing, require_choice
 from netformula.reports.report import Report
 from netformula.results import hypotheses, summaries
 from netformula.storage import Deferred, save
@@ -117,6 +117,11 @@ class Results:
         """
         return {}
 
+    @property
+    def _has_ratio_test(self) -> bool:
+        """Whether chi-squared is the law of this fit's likelihood ratio to a nested one."""
+        return self.llf_kind not in ("pseudo", "worst-case") and "zero" not in set(self._status)
+
     def _extends(self, smaller: Any) -> bool:
         """Whether a fit whose coefficient names are among these is a special case of this one.
 
@@ -182,7 +187,7 @@ class Results:
 
     @property
     def df_model(self) -> int:
-        """How many coefficients were estimated. One that came out infinite or at its bound counts."""
+        """How many coefficients were estimated, also as infinite or at a bound."""
         return int(self._estimated.sum())
 
     @property
@@ -272,12 +277,13 @@ class Results:
         Results.__init__(fit, None, **state["arguments"])
         if not isinstance(state["model"], Deferred):
             raise TypeError("the model is lacking")
-        fit._model = state["model"]
+        fit._model = Deferred(build=partial(_rebuilt, state["model"], list(fit._params.index)))
         fit._formula = str(state["labels"]["formula"])
         # A subclass's property takes precedence over these.
         vars(fit).update({name: str(state["labels"][name]) for name in _LABELS[1:]})
         for name in cls.stored:
             setattr(fit, name, state["own"][name])
+        fit.summary_frame()  # Parts that do not fit together fail now, and not in later use.
         return fit
 
     def __repr__(self) -> str:
@@ -326,3 +332,13 @@ class Results:
             raise EstimationError(
                 f"Cannot {action} a fit that did not converge ({self.formula}).", partial=self
             )
+
+
+def _rebuilt(stored: Deferred, names: list[str]) -> Any:
+    found = list(getattr(stored.value, "exog_names", ()))
+    if found != names:
+        raise DataError(
+            f"The saved model now has the coefficients {listing(found)}, but the fit has "
+            f"{listing(names)}. Give nf.load the same variables that the fit was made with."
+        )
+    return stored.value

@@ -122,10 +122,10 @@ class Decoder:
                     )
                     .array
                 )
-            case ["nullable", items, "text"]:
+            case ["nullable", items, str(kind)] if kind in NULLABLE_TYPES:
+                return pd.array(self._each(items), dtype=NULLABLE_TYPES[kind])
+            case ["nullable", items, str()]:
                 return pd.Series(self._each(items), dtype=object).infer_objects().array
-            case ["nullable", items, str(kind)]:
-                return pd.array(self._each(items), dtype=NULLABLE_TYPES.get(kind, object))
         raise ValueError(f"unknown entry {node!r:.60}")
 
     def _each(self, nodes: list[Any]) -> list[Any]:

@@ -116,7 +116,7 @@ class Encoder:
             items = self._each(None if item is pd.NA else item for item in column.tolist())
         except UnstorableError as error:
             raise UnstorableError(f"{error} Convert or drop the column {column.name!r}.") from None
-        return ["nullable", items, "text" if dtype.type is str else dtype.kind]
+        return ["nullable", items, dtype.kind]
 
     def _each(self, values: Any) -> list[Any]:
         return [self.encode(value) for value in values]

@@ -48,3 +48,15 @@ def test_likelihoods_that_cannot_be_compared():
         nf.compare(*(nf.ergm("edges", net).fit() for net in networks))
     with pytest.raises(nf.NetformulaError, match=r"Call .fit\(\)"):
         nf.compare(pd.Series([1.0]), pseudo)
+
+
+def test_a_name_must_mean_the_same_in_both_fits():
+    net = nf.datasets.sampson()
+    small = nf.ergm("edges + nodematch('group')", net).fit()
+    formula = "edges + nodematch('group') + nodematch('cloisterville')"
+    recoded = net.with_nodes(group=np.where(net.ids == "Amand", "Loyal", net.nodes["group"]))
+    tests = [
+        nf.compare(small, nf.ergm(formula, data).fit())["df"].iloc[1] for data in (net, recoded)
+    ]
+    np.testing.assert_array_equal(tests, [1, np.nan])
+    assert not nf.ergm(formula, recoded).fit()._extends(small)

@@ -49,7 +49,8 @@ class ChoiceResults(ContextResults):
     def _sample(self) -> Mapping[str, Any]:
         return {"choice sets": self.model.sets.bounds, "choices": self.model.sets.chosen}
 
-    def _extends(self, smaller: Any) -> bool:
+    @property
+    def _has_ratio_test(self) -> bool:
         # Chi-squared is not the law of a mixture's likelihood ratio, nor of a mean over draws.
         return False
 
@@ -67,9 +68,13 @@ class LogitResults(ChoiceResults):
         super().__init__(model, settings, method="maximum likelihood", **arguments)
         self.title = "Linear context logit" if model.context else "Multinomial logit"
 
+    @property
+    def _has_ratio_test(self) -> bool:
+        return self.settings["cluster"] is None
+
     def _extends(self, smaller: Any) -> bool:
-        """A ratio test assumes independent choices, and that a name means the same in both."""
-        if not isinstance(smaller, LogitResults) or self.settings["cluster"] is not None:
+        """A ratio test assumes that a name means the same in both."""
+        if not isinstance(smaller, LogitResults):
             return False
         mine, theirs = self.model.sets, smaller.model.sets
         shared = [self.features.index(name) for name in smaller.features if name in self.features]
