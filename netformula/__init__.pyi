@@ -16,3 +16,5 @@ from .backends.ergm.observed import statistics as statistics
 from .backends.choice.model import choice as choice
 from .backends.choice.table import split_choices as split_choices
 from .backends.ergm.model import ergm as ergm
+from .backends.events.model import rem as rem
+from .data.events import Events as Events
