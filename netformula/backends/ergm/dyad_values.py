@@ -11,7 +11,7 @@ from netformula.compilation import helper
 from netformula.data.dyads import dyad_keys
 
 
-class DyadValues(Struct):
+class DyadValues(Struct, forward=True):
     starts: Ints
     heads: Ints  # ascending within each tail
     values: Floats

@@ -16,7 +16,7 @@ _MOST_NODES_WITH_BITS = 4096
 _LEAST_ROOM = 4
 
 
-class Graph(Struct):
+class Graph(Struct, forward=True):
     n_nodes: int
     n_first: int  # size of the first mode; 0 in a one-mode network
     directed: bool

@@ -120,11 +120,11 @@ def fixallbut(context: Context, free_dyads: Any) -> Space:
 
 
 def _dyads(network: Network, given: Any) -> np.ndarray:
-    """From a network, a table of ids, or as in R two columns of positions that count from 1."""
+    """From a network, a table of ids, or as in R a matrix or cbind() of positions from 1."""
     pairs = np.empty((0, 2), dtype=int)
     if is_network(given) or np.shape(given) == (network.n_nodes,) * 2 != (2, 2):
         pairs = np.column_stack(network.align(given, "dyads").nonzero())
-    elif isinstance(given, pd.DataFrame) and given.shape[1] >= 2:
+    elif isinstance(given, pd.DataFrame) and given.shape[1] >= 2 and given.columns.is_unique:
         ends = ["source", "target"] if {"source", "target"} <= {*given} else given.columns[:2]
         pairs = np.column_stack([network.positions(given[end]) for end in ends])
     elif given is not None:

@@ -147,6 +147,7 @@ class Sampler:
             n_ties=len(ties),
             most_ties=room,
             random_state=random_state,
+            next_word=random_state,  # as random as any other
             toggled=np.zeros((MOST_TOGGLES, 2), np.int32),
             n_toggled=0,
             pending=np.zeros(len(totals)),

@@ -13,13 +13,14 @@ from netformula.backends.ergm.evaluation import Evaluator
 from netformula.backends.ergm.part import Part
 from netformula.backends.ergm.structs import Floats, IntMatrix, Ints, Matrix, Struct
 from netformula.compilation import jit
+from netformula.data.network import Network
 
 LEAST_WEIGHT = 1e-200
 _PROBES = 4  # dyads that estimate the weight of a cell of coarse strata
 _SPREAD = 0.05  # the share of the weight spread evenly, in case the probes missed something
 
 
-class Proposal(Struct):
+class Proposal(Struct, forward=True):
     strata: Ints
     order: Ints  # the nodes by stratum, and then all nodes again by position
     tabulated: bool
@@ -58,17 +59,21 @@ def independent_log_odds(evaluator: Evaluator, eta: np.ndarray, dyads: np.ndarra
     return np.concatenate([[], *chunks])
 
 
+def most_strata(network: Network) -> int:
+    """The table is refilled for each run, which should cost little beside the run."""
+    return int(np.clip(np.sqrt(30 * network.n_edges), 128, 1500))
+
+
 class Strata:
     """Keeps a part's ``proposal`` in step with its coefficients."""
 
     def __init__(self, part: Part) -> None:
         network, dyadic, n_nodes = part.network, part.dyadic, part.network.n_nodes
-        # The table is refilled for each run, which should cost little beside the run.
-        most = int(np.clip(np.sqrt(30 * network.n_edges), 128, 1500))
+        most = most_strata(network)
         codes = np.arange(n_nodes) if dyadic.by_dyad else joint_codes(network, dyadic.attributes)
         tabulated = codes.max() < most
         if not tabulated:
-            codes = coarse_codes(network, dyadic.attributes, most // 3)
+            codes = coarse_codes(network, dyadic.attributes, max(most // 3, 3))
         classes = DyadClasses(network, codes, dyadic.listed)
         (cells,) = classes.blocks(most**2)
         rng = np.random.default_rng(0)

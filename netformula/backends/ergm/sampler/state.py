@@ -6,7 +6,7 @@ from netformula.backends.ergm.dyad_values import find_dyad
 from netformula.backends.ergm.evaluation import Kernels, add_tie, evaluate
 from netformula.backends.ergm.graph import Graph, retag
 from netformula.backends.ergm.sampler.proposal import LEAST_WEIGHT, Proposal
-from netformula.backends.ergm.structs import Floats, IntMatrix, Struct
+from netformula.backends.ergm.structs import Floats, IntMatrix, Struct, high_product
 from netformula.compilation import helper
 
 MOST_TOGGLES = 64  # in one compound move
@@ -25,7 +25,7 @@ class Mix(Struct):
     elementary: Floats  # cumulative probabilities of the steps that make up a compound move
 
 
-class Chain(Struct):
+class Chain(Struct, forward=True):
     graph: Graph
     dependent: Kernels
     eta: Floats
@@ -39,24 +39,32 @@ class Chain(Struct):
     n_ties: int
     most_ties: int
     random_state: int
+    next_word: int
     toggled: IntMatrix  # by the compound move under way
     n_toggled: int
     pending: Floats  # and what it has changed of the dependent statistics
 
 
 @helper
-def uniform(c: Chain) -> float:
-    """A number in [0, 1), by SplitMix64."""
+def _random_word(c: Chain) -> int:
+    """SplitMix64. Each word is mixed a call ahead, so that no branch has to wait for it."""
+    word = c.next_word
     z = np.uint64(c.random_state) + np.uint64(0x9E3779B97F4A7C15)
     c.random_state = np.int64(z)  # type: ignore[assignment]
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return np.int64((z ^ (z >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53  # type: ignore[return-value]
+    c.next_word = np.int64(z ^ (z >> np.uint64(31)))  # type: ignore[assignment]
+    return word
+
+
+@helper
+def uniform(c: Chain) -> float:
+    return (_random_word(c) & (2**53 - 1)) * 2.0**-53
 
 
 @helper
 def below(c: Chain, count: int) -> int:
-    return int(uniform(c) * count)
+    return high_product(_random_word(c), count)
 
 
 @helper
