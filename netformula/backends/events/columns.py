@@ -1,8 +1,10 @@
 """From a formula's terms to named columns: interactions, transforms and offsets."""
 
 import itertools
+import operator
 from collections import Counter
 from collections.abc import Sequence
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,7 +29,6 @@ TRANSFORMS: dict[str, Any] = {
     "(": np.positive,
     "pmin": np.minimum,
     "pmax": np.maximum,
-    "+": np.add,
     "-": np.subtract,
     "*": np.multiply,
     "/": np.divide,
@@ -148,6 +149,12 @@ class _Builder:
         if node.kind != "operator" and name not in TRANSFORMS and name not in ("std", "scale"):
             return self.statistics(terms_of(node)[0])
         inputs = [self._expression(argument) for argument in node.arguments]
+        if node.is_operator("+", ":") and len(inputs) > 1:
+            join = operator.add if name == "+" else operator.mul
+            return [
+                reduce(join, each).named(name.join(s.name for s in each))
+                for each in self._combinations(inputs)
+            ]
         function = (
             _UNARY if node.kind == "operator" and len(inputs) == 1 and name != "(" else TRANSFORMS
         ).get(name)

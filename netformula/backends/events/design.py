@@ -1,5 +1,6 @@
 """An event model's columns, risk set and moments: all that is settled before any coefficient."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from numbers import Integral
@@ -16,7 +17,7 @@ from .candidates import Candidates
 from .columns import build_columns
 from .history import History
 from .risk_sets import make_risk_set
-from .statistic import Statistic, columns_at, constant
+from .statistic import Statistic, constant
 from .terms.context import Context, read_memory
 from .timeline import Timeline, expiries
 
@@ -169,10 +170,10 @@ class Design:
         receivers = senders if self.options.process == "sender" else self.events.receivers[rows]
         return np.divmod(self.history.dyad_keys(senders, receivers), self.events.n_actors)
 
-    def chosen(self, columns: list[Statistic]) -> np.ndarray:
+    def chosen(self, evaluate: Callable[[Candidates], np.ndarray]) -> np.ndarray:
         """The scored events' own values."""
         parts = limits.chunks(self.event_moments, np.ones(len(self.event_moments)))
         line = self.timeline
         return np.concatenate(
-            [columns_at(columns, Candidates(line, m, *self.pairs_of(line.row[m]))) for m in parts]
+            [evaluate(Candidates(line, m, *self.pairs_of(line.row[m]))) for m in parts]
         )

@@ -23,7 +23,7 @@ and ``worst_case_scores``."""
 
 def is_sampled(design: Design) -> bool:
     controls = design.options.controls
-    return controls is not None and (design.timed or controls + 1 < design.sizes.max())
+    return controls is not None and (design.timed or controls + 1 < int(design.sizes.max()))
 
 
 def prepare(design: Design) -> Callable[[int], Likelihood]:
@@ -46,7 +46,9 @@ def prepare(design: Design) -> Callable[[int], Likelihood]:
 
 
 def _from_spells(design: Design, sets: SpellSets, seed: int) -> SpellLogit | TimedSpells:
-    spells, chosen = sets.computed(), design.chosen(design.estimated)
+    if not design.timed:
+        sets.drop_constants()
+    spells, chosen = sets.computed(), design.chosen(sets.values)
     if not design.timed:
         return SpellLogit(spells, chosen)
     waits = moment_waits(design)

@@ -20,6 +20,7 @@ from .design import Design, Options, require_count
 from .fitting import fit_model
 from .results import EventResults
 from .simulation import simulate
+from .statistic import columns_at
 from .terms.relevent import without_dashes
 
 
@@ -153,7 +154,8 @@ class EventModel:
     def observed_statistics(self) -> pd.DataFrame:
         """Each scored event's own statistics, by its number."""
         index = pd.RangeIndex(self.design.first_row, self.events.n_events, name="event")
-        return pd.DataFrame(self.design.chosen(self.design.columns), index, self.exog_names)
+        values = self.design.chosen(lambda at: columns_at(self.design.columns, at))
+        return pd.DataFrame(values, index, self.exog_names)
 
     def within_set_sd(self, seed: int = 0) -> pd.Series:
         """Each free statistic's pooled standard deviation within the events' whole sets."""

@@ -90,6 +90,18 @@ class SpellSets:
                 f"{limits.MAX_VISITS:.0e}.{cause}{cure}"
             )
 
+    def drop_constants(self) -> None:
+        """Leave out what is the same for a whole set, which costs digits and decides no choice."""
+        self.loadings = [loading for loading in self.loadings if loading.statistic]
+
+    def values(self, at: Candidates) -> np.ndarray:
+        """Some candidates' columns, as the spells have them."""
+        values = np.zeros((len(at), self.n_columns + 1))
+        for column, number, size in self.loadings:
+            factor = size[at.moment] if isinstance(size, np.ndarray) else size
+            values[:, column] += factor * (self.statistics[number - 1](at) if number else 1.0)
+        return values
+
     def computed(self) -> Spells:
         shelf: limits.Shelf[Changes] = limits.Shelf()
         with progress(description="Statistics", total=len(self.timeline), unit="event") as bar:
