@@ -84,7 +84,10 @@ def label_order(labels: pd.Index | None, ids: pd.Index, what: str) -> np.ndarray
     """Where each id is among as many labels. Without labels, the order is already right."""
     if labels is None:
         return np.arange(len(ids))
-    return np.argsort(locate(labels, ids, what))
+    try:
+        return np.argsort(locate(labels, ids, what))
+    except DataError as error:
+        raise DataError(f"{error} To go by position and ignore labels, pass .to_numpy().") from None
 
 
 def _from_frame(

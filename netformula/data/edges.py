@@ -10,7 +10,7 @@ from netformula.data.columns import as_numbers
 from netformula.data.dyads import among, canonical, cite_dyads, dyad_keys
 from netformula.data.ids import collect_ids, locate
 from netformula.data.nodes import first_mode, no_attributes, read_nodes
-from netformula.data.parts import Parts, check_kind
+from netformula.data.parts import DISPLACED, Parts, check_kind
 from netformula.data.tables import checked_table, is_nameless, quoted, rows
 from netformula.errors import DataError, listing, require_choice
 
@@ -86,7 +86,7 @@ def edge_parts(
             f"{len(both):,} dyads are listed both as ties and as missing: "
             f"{cite_dyads(both, ids)}. Remove one listing."
         )
-    others = table.drop(columns=[*rules[:2], "source", "target"], errors="ignore")
+    others = table.drop(columns=list(rules[:2])).rename(columns=DISPLACED)
     others = others.iloc[kept].reset_index(drop=True)
     parts = Parts(ids, node_id, attributes, bool(directed), n_first, ties, unobserved, others)
     return parts, order if nodes is not None or (ids.dtype.kind == "i" and not two_mode) else None

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from netformula.data.parts import DISPLACED
 from netformula.errors import DataError
 
 if TYPE_CHECKING:
@@ -121,7 +122,7 @@ def _arguments(
         name: pd.Series([tie[end] for tie in ties], dtype=object)
         for end, name in enumerate(["source", "target"])
     }
-    edges = pd.DataFrame(ends).join(columns.drop(columns=list(ends), errors="ignore"))
+    edges = pd.DataFrame(ends).join(columns.rename(columns=DISPLACED))
     # In a graph every edge is a tie, unless its weight says otherwise.
     doubtful = "weight" in edges and (pd.to_numeric(edges["weight"], errors="coerce") <= 0).any()
     return {

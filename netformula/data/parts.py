@@ -10,6 +10,9 @@ from netformula.data.dyads import among, canonical
 from netformula.data.ids import unique_ids
 from netformula.errors import DataError
 
+# New names for edge attributes that are called like the ends of an edge.
+DISPLACED = {"source": "source_attribute", "target": "target_attribute"}
+
 
 class Parts(NamedTuple):
     """What a network is made of, already checked."""
@@ -44,6 +47,8 @@ def checked_parts(state: dict[str, Any]) -> Parts:
     parts = Parts(*(state[name] for name in Parts._fields))
     n, n_first = len(parts.ids), parts.n_first
     check_kind(parts.directed, bool(n_first))
+    if not (isinstance(n_first, int) and 0 <= n_first < n):
+        raise ValueError("a network lacks nodes")
 
     def as_dyads(pairs: np.ndarray) -> np.ndarray:
         dyads = canonical(pairs, n, parts.directed)
@@ -56,10 +61,7 @@ def checked_parts(state: dict[str, Any]) -> Parts:
     ties, unobserved = as_dyads(parts.ties), as_dyads(parts.unobserved)
     columns = parts.edge_attributes
     if (
-        not (isinstance(n_first, int) and 0 <= n_first < n)
-        or isinstance(parts.ids, pd.RangeIndex)
-        and n > 10**7
-        or parts.node_id in parts.attributes.columns
+        parts.node_id in parts.attributes.columns
         or not parts.attributes.index.equals(pd.RangeIndex(n))
         or (columns.shape[1] and not columns.index.equals(pd.RangeIndex(len(ties))))
         or among(ties, unobserved, n).any()

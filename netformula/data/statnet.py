@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from netformula.data.graphs import free_name
+from netformula.data.parts import DISPLACED
 from netformula.errors import DataError
 
 RESAVE = (
@@ -87,7 +88,7 @@ def statnet_arguments(network: RNetwork) -> dict[str, Any]:
 
     # R leaves an empty place for each deleted edge.
     listed = [edge for edge in network.content["mel"] if edge is not None]
-    edges = _table([edge["atl"] for edge in listed])
+    edges = _table([edge["atl"] for edge in listed]).rename(columns=DISPLACED)
     unobserved = edges.pop("na").eq(True) if "na" in edges else np.zeros(len(edges), dtype=bool)
     for end, key in (("target", "inl"), ("source", "outl")):
         edges[end] = ids.to_numpy()[[int(edge[key][0]) - 1 for edge in listed]]

@@ -26,12 +26,14 @@ def checked_table(
             f"The {what} must be a pandas DataFrame, not {type(table).__name__}. Read a file with "
             "pandas.read_csv, read_excel, read_stata or read_spss, or use pandas.DataFrame(...)."
         )
-    table = table.set_axis([_unpadded(name) for name in table.columns], axis=1)
+    keywords = required if isinstance(required, Mapping) else {}
+    columns = list(keywords.values() if keywords else required)
+    as_asked = {_unpadded(name): name for name in columns if isinstance(name, str)}
+    names = map(_unpadded, table.columns)
+    table = table.set_axis([as_asked.get(name, name) for name in names], axis=1)
     if table.columns.has_duplicates:
         repeated = table.columns[table.columns.duplicated()].unique()
         raise DataError(f"The {what} has more than one column named {quoted(repeated)}.")
-    keywords = required if isinstance(required, Mapping) else {}
-    columns = [_unpadded(name) for name in (keywords.values() if keywords else required)]
     for keyword, column in zip(keywords or [None] * len(columns), columns, strict=True):
         if not isinstance(column, Hashable):
             raise DataError(f"{keyword} must name a column of the {what}, not hold its values.")
@@ -92,9 +94,11 @@ def _unpadded(name: Any) -> Any:
 
 
 def _without_blanks(column: pd.Series) -> pd.Series:
-    values = column.to_numpy(dtype=object)
-    blank = np.fromiter((isinstance(v, str) and not v.strip() for v in values), bool, len(values))
-    return column.mask(blank) if blank.any() else column
+    values = column.to_numpy(dtype=object).tolist()
+    blanks = {value for value in values if isinstance(value, str) and not value.strip()}
+    if not blanks:
+        return column
+    return column.mask([isinstance(value, str) and value in blanks for value in values])
 
 
 def _refuse_repeated_header(table: pd.DataFrame, columns: list[Hashable], what: str) -> None:
@@ -119,6 +123,8 @@ def _naming_cure(table: pd.DataFrame, column: Hashable, keyword: str | None) -> 
     cure = f"Name the right one with {keyword}=..." if keyword else "Check the spelling."
     if nearest := did_you_mean(column, table.columns):
         return cure + nearest
+    if table.index.dtype.kind == "O" or table.index.name is not None:
+        return f"{cure} If it is the index, use .rename_axis({column!r}).reset_index()."
     return f"{cure} If the file has no header row, use read_csv(..., header=None, names=[...])."
 
 

@@ -52,7 +52,8 @@ def load(
                 else f"{name} was not written by fit.save. For a network file use nf.read_network."
             )
         with zipfile.ZipFile(file) as archive:
-            _check_members(archive, name, os.fstat(file.fileno()).st_size)
+            size = os.fstat(file.fileno()).st_size
+            _check_members(archive, name, size)
             manifest = json.loads(archive.read(MANIFEST))
             if manifest["format"] != FORMAT:
                 raise DataError(
@@ -61,7 +62,7 @@ def load(
                     "Upgrade netformula."
                 )
             arrays = [archive.read(f"arrays/{number}") for number in range(manifest["arrays"])]
-        decoder = Decoder(name, arrays, manifest["objects"], formula, dict(variables or {}))
+        decoder = Decoder(name, size, arrays, manifest["objects"], formula, dict(variables or {}))
         if manifest["root"][0] != "object":
             raise ValueError("it holds no object")
         return decoder.read(manifest["root"])

@@ -37,14 +37,16 @@ def reading(path: str) -> Iterator[None]:
 
 @dataclass
 class Decoder:
-    """``formula`` and ``variables`` are the code that the caller supplied."""
+    """``size`` is the file's. ``formula`` and ``variables`` are code from the caller."""
 
     path: str
+    size: int
     arrays: list[bytes]
     objects: list[Any]
     formula: str | None
     variables: Mapping[str, Any]
     _built: dict[int, Any] = field(default_factory=dict)
+    _copied: int = 0
 
     def read(self, node: Any) -> Any:
         with reading(self.path):
@@ -75,12 +77,15 @@ class Decoder:
             case ["dict", keys, values]:
                 return dict(zip(self._each(keys), self._each(values), strict=True))
             case ["array", int(number), str(dtype), list(shape)] if ARRAY_TYPE.fullmatch(dtype):
-                return np.frombuffer(self.arrays[number], dtype).reshape(shape).copy()
+                self._copied += len(self.arrays[number])
+                if self._copied > 10**8 + 100 * self.size:
+                    raise ValueError("it repeats its arrays too often")
+                return np.frombuffer(self.arrays[number], dtype).reshape(self._shape(shape)).copy()
             case ["objects", items, list(shape)]:
-                return np.fromiter(self._each(items), object).reshape(shape)
+                return np.fromiter(self._each(items), object).reshape(self._shape(shape))
             case ["sparse", parts, list(shape)]:
                 data, indices, starts = self._each(parts)
-                matrix = sparse.csr_array((data, indices, starts), shape=tuple(shape))
+                matrix = sparse.csr_array((data, indices, starts), shape=self._shape(shape))
                 matrix.check_format()
                 return matrix
             case ["object", int(number)] if number >= 0:
@@ -95,8 +100,8 @@ class Decoder:
 
     def _pandas(self, node: Any) -> Any:
         match node:
-            case ["positions", int(length)] if 0 <= length <= 2**31:
-                return pd.RangeIndex(length)
+            case ["positions", int(length)]:
+                return pd.RangeIndex(*self._shape([length]))
             case ["index", column, name]:
                 values = self._column(column)
                 return pd.Index(values, values.dtype, name=self._decode(name), tupleize_cols=False)
@@ -131,9 +136,15 @@ class Decoder:
     def _each(self, nodes: list[Any]) -> list[Any]:
         return [self._decode(node) for node in nodes]
 
+    def _shape(self, lengths: list[int]) -> tuple[int, ...]:
+        """Every row takes a byte somewhere, so a longer axis would only exhaust the memory."""
+        if not all(0 <= length <= self.size for length in lengths):
+            raise ValueError("an array is longer than the file")
+        return tuple(lengths)
+
     def _column(self, node: Any) -> Any:
         values = self._decode(node)
-        if values.ndim != 1 or (isinstance(values, pd.RangeIndex) and len(values) > 10**6):
+        if values.ndim != 1:
             raise ValueError("a column is not a list of values")
         return values
 

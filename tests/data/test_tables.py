@@ -104,6 +104,12 @@ def test_ids_that_could_be_confused_are_refused():
     assert network(long, None).n_nodes == 3
 
 
+def test_columns_named_as_the_file_spells_them():
+    net = network("from, to,source\nAnn,Bo,diary\nBo,Cy,poll\n", source="from", target=" to")
+    assert net == network()
+    assert net.edges["source_attribute"].tolist() == ["diary", "poll"]
+
+
 def test_accents_match_in_either_encoding():
     net = network("source,target\nZoe\u0308,Bo\n", "id\nZo\u00eb\nBo\n")
     assert net.ties.tolist() == [[0, 1]]

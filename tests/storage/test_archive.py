@@ -124,6 +124,14 @@ def test_a_changed_byte_is_noticed_or_harmless(saved, tmp_path):
         assert loaded.params.equals(fit.params) and loaded.model.table.equals(fit.model.table)
 
 
+def test_a_length_that_the_file_cannot_hold_is_refused(saved, tmp_path):
+    content = manifest(saved)
+    content["objects"][-1]["state"]["own"] = ["positions", 10**10]
+    rewrite(saved, tmp_path / "edited.nf", content)
+    with pytest.raises(nf.DataError, match="longer than the file"):
+        nf.load(tmp_path / "edited.nf")
+
+
 def places(node):
     for key in range(len(node)) if isinstance(node, list) else node:
         yield node, key
@@ -132,7 +140,7 @@ def places(node):
 
 
 ODD_VALUES = [None, True, -1, 0, 1, 2**31, 10**30, 1.5, "", "x", [], {}, ["float", "nan"]]
-ODD_VALUES += [["object", 0], ["object", 1], ["positions", 2**31], ["list", []], ["dict", [], []]]
+ODD_VALUES += [["object", 0], ["object", 1], ["positions", 10**6], ["list", []], ["dict", [], []]]
 
 
 @pytest.mark.parametrize("runs", [25, pytest.param(500, marks=pytest.mark.slow)])
@@ -149,6 +157,7 @@ def test_an_edited_manifest_gives_only_our_errors(name, runs, tmp_path):
             fit = nf.load(tmp_path / "edited.nf")
             if isinstance(fit, nf.Results):  # The edit may have made another object the root.
                 fit.summary().to_html(), nf.table(fit), fit.model
-        except nf.NetformulaError:
+        except nf.NetformulaError as error:
+            assert not isinstance(error.__cause__, MemoryError)
             refused += 1
     assert refused, "no edit reached the reader"
