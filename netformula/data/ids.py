@@ -64,13 +64,17 @@ def collect_ids(columns: Iterable[Any], what: str) -> pd.Index:
     return _index([found[key] for key in sorted(found, key=_sort_key)])
 
 
+def match_ids(others: pd.Index, ids: pd.Index) -> np.ndarray:
+    """The position in ``ids`` of each of some other ids, or -1."""
+    if ids.dtype.kind == others.dtype.kind == "i":
+        return ids.get_indexer(others)
+    return _keys(ids).astype(str).get_indexer(_keys(others).astype(str))
+
+
 def locate(values: Any, ids: pd.Index, what: str, among: str = "the nodes") -> np.ndarray:
     """The position in ``ids`` of each value. An unknown one is an error, with the nearest match."""
     codes, distinct = _factorize(values, what)
-    if ids.dtype.kind == distinct.dtype.kind == "i":
-        positions = ids.get_indexer(distinct)
-    else:
-        positions = _keys(ids).astype(str).get_indexer(_keys(distinct).astype(str))
+    positions = match_ids(distinct, ids)
     unknown = distinct[positions < 0]
     if len(unknown):
         nearest = did_you_mean(unknown[0], ids[:20_000]) if isinstance(unknown[0], str) else ""

@@ -240,26 +240,33 @@ class Network:
         require_choice("partners_report", partners_report, [False, True])
         if partners_report and self.kind != "undirected":
             raise DataError("partners_report is for undirected networks with one mode.")
-        silent = np.zeros(self.n_nodes, dtype=bool)
+        earlier = self.respondents()
+        silent = np.zeros(self.n_nodes, dtype=bool) if earlier is None else ~earlier
         silent[self.positions(ids)] = True
-        if "respondent" in self._parts.attributes:
-            earlier = self._parts.attributes["respondent"]
-            if earlier.dtype != bool:
-                raise DataError(
-                    "The nodes already have a column 'respondent' that is not True or False, and "
-                    "this method would overwrite it. Rename it in the node table."
-                )
-            silent |= ~earlier.to_numpy()
-        n, everyone, quiet = self.n_nodes, np.arange(self.n_nodes), np.flatnonzero(silent)
+        everyone, quiet = np.arange(self.n_nodes), np.flatnonzero(silent)
         if self.n_first:
             first, second = np.split(everyone, [self.n_first])
             lost = [between(first[silent[first]], second), between(first, second[silent[second]])]
         else:
             lost = [between(quiet, quiet if partners_report else everyone)]
-        unobserved = canonical(np.concatenate([self.unobserved, *lost]), n, self.directed)
+        return self.with_unobserved(np.concatenate(lost)).with_nodes(respondent=~silent)
+
+    def with_unobserved(self, dyads: np.ndarray) -> Network:
+        """The same network with more dyads unobserved: unchecked pairs of positions."""
+        n = self.n_nodes
+        unobserved = canonical(np.concatenate([self.unobserved, dyads]), n, self.directed)
         parts = self._parts.keeping(~among(self.ties, unobserved, n))
-        network = Network(parts._replace(unobserved=unobserved), self._covariates)
-        return network.with_nodes(respondent=~silent)
+        return Network(parts._replace(unobserved=unobserved), self._covariates)
+
+    def respondents(self) -> np.ndarray | None:
+        """The node attribute ``respondent``, or None if there is none."""
+        column = self._parts.attributes.get("respondent")
+        if column is not None and column.dtype != bool:
+            raise DataError(
+                "The nodes have a column 'respondent' that is not True or False, and that name is "
+                "kept for who answered the survey. Rename or convert it in the node table."
+            )
+        return None if column is None else column.to_numpy()
 
     def subnetwork(self, positions: ArrayLike) -> Network:
         """The network among some nodes, given by position or by a mask. Their order is kept."""
@@ -273,16 +280,25 @@ class Network:
         n_first = int((kept < self.n_first).sum())
         if not len(kept) or (self.n_first and n_first in (0, len(kept))):
             raise DataError("A subnetwork needs at least one node of each mode.")
-        renumbered = np.full(self.n_nodes, -1)
-        renumbered[kept] = np.arange(len(kept))
+        return self._take(kept)
+
+    def _take(self, kept: np.ndarray) -> Network:
+        """The network among distinct positions in the order given, the first mode's leading."""
+        n, renumbered = len(kept), np.full(self.n_nodes, -1)
+        renumbered[kept] = np.arange(n)
         parts = self._parts.keeping((renumbered[self.ties] >= 0).all(axis=1))
-        unobserved = renumbered[self.unobserved]
+        ties, unobserved = renumbered[parts.ties], renumbered[self.unobserved]
+        columns = parts.edge_attributes
+        if columns.shape[1]:
+            order = np.argsort(dyad_keys(ties, n, self.directed))
+            columns = columns.iloc[order].reset_index(drop=True)
         parts = parts._replace(
             ids=self.ids[kept],
             attributes=parts.attributes.iloc[kept].reset_index(drop=True),
-            n_first=n_first,
-            ties=canonical(renumbered[parts.ties], len(kept), True),
-            unobserved=canonical(unobserved[(unobserved >= 0).all(axis=1)], len(kept), True),
+            n_first=int((kept < self.n_first).sum()),
+            ties=canonical(ties, n, self.directed),
+            unobserved=canonical(unobserved[(unobserved >= 0).all(axis=1)], n, self.directed),
+            edge_attributes=columns,
         )
         covariates = {name: x[kept][:, kept] for name, x in self._covariates.items()}
         return Network(parts).with_covariates(covariates)

@@ -10,7 +10,7 @@ import pandas as pd
 from netformula.errors import DataError, FormulaError, did_you_mean, listing
 
 from .evaluation import Quoted
-from .levels import select, select_levels, sort_levels
+from .levels import select, sort_levels
 from .syntax import as_text
 from .values import AsIs, Collapsed, Extreme, Function, numbers, vector
 
@@ -19,18 +19,23 @@ Rows = slice | np.ndarray | None
 
 @dataclass(frozen=True, eq=False)
 class Attribute:
-    """One value for each node that was read, and the name that statistics give it."""
+    """One value for each node that was read, and the name that statistics give it.
+
+    Where several networks share a model, ``pooled`` holds the values of all, and sets the levels.
+    """
 
     name: str
     values: Any  # an array or a pandas Categorical
+    pooled: "Attribute | None" = None
 
     @cached_property
     def levels(self) -> list[Any]:
-        return sort_levels(self.values)
+        return self.pooled.levels if self.pooled else sort_levels(self.values)
 
     def select(self, selection: Any = None) -> list[Any]:
         """The levels that R's ``levels=selection`` keeps."""
-        return select_levels(self.values, selection)
+        values = (self.pooled or self).values
+        return [self.levels[k] for k in select(self.levels, selection, values=values)]
 
     def codes(self, levels: list[Any] | None = None) -> np.ndarray:
         """Each node's position among the levels, or -1 where its level is not one of them."""
@@ -47,7 +52,7 @@ def node_attribute(
     or else the table.
     """
     if isinstance(spec, Collapsed):
-        return _collapse(node_attribute(nodes, spec.attribute, rows, ids=ids, owner=owner), spec)
+        return collapse(node_attribute(nodes, spec.attribute, rows, ids=ids, owner=owner), spec)
     name, columns = _read(nodes, spec, rows, ids, owner)
     if len(columns) == 1:
         return Attribute(name, columns[0].values)
@@ -165,8 +170,10 @@ def _columns(name: str, result: Any) -> list[tuple[str, Any]]:
     return [(name, array.ravel())]
 
 
-def _collapse(attribute: Attribute, spec: Collapsed) -> Attribute:
-    rare = select(attribute.levels, Extreme(False, spec.count), values=attribute.values)
+def collapse(attribute: Attribute, spec: Collapsed) -> Attribute:
+    """The attribute with its rarest levels merged."""
+    everyone = (attribute.pooled or attribute).values
+    rare = select(attribute.levels, Extreme(False, spec.count), values=everyone)
     values = vector(attribute.values).astype(object)
     values[np.isin(attribute.codes(), rare)] = as_text(spec.into)
     return Attribute(attribute.name, vector([as_text(value) for value in values]))

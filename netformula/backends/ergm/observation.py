@@ -11,7 +11,7 @@ from netformula.data.network import Network
 from netformula.errors import DataError
 
 
-def checked_rates(misreport: Any, network: Network) -> tuple[float, float] | None:
+def checked_rates(misreport: Any, *networks: Network) -> tuple[float, float] | None:
     """The false-positive and false-negative rates, or None if no tie is misreported."""
     if misreport is None:
         return None
@@ -24,7 +24,8 @@ def checked_rates(misreport: Any, network: Network) -> tuple[float, float] | Non
             "misreport must be (false_positive_rate, false_negative_rate): two numbers from 0 up "
             f"that sum to less than 1, not {misreport!r}."
         )
-    density = network.n_edges / max(network.n_dyads - len(network.unobserved), 1)
+    observed = sum(network.n_dyads - len(network.unobserved) for network in networks)
+    density = sum(network.n_edges for network in networks) / max(observed, 1)
     if false_positive and false_positive >= density:
         raise DataError(
             f"A false-positive rate of {false_positive:g} would alone give the observed density of "
