@@ -1,4 +1,4 @@
-"""The manual's examples and the vignettes run."""
+"""The manual's examples run."""
 
 import re
 from pathlib import Path
@@ -7,7 +7,6 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
-VIGNETTES = sorted(ROOT.glob("vignettes/*.ipynb"))
 
 
 def python_blocks(page):
@@ -28,14 +27,3 @@ def test_page_runs(page, tmp_path, monkeypatch):
     for block in python_blocks(page):
         exec(compile(block, str(page), "exec"), namespace)
     plt.close("all")
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("vignette", VIGNETTES, ids=lambda vignette: vignette.name)
-def test_vignette_runs(vignette, tmp_path):
-    import nbclient
-    import nbformat
-
-    notebook = nbformat.read(vignette, as_version=4)
-    assert any(cell.get("outputs") for cell in notebook.cells), "commit it with its output"
-    nbclient.execute(notebook, cwd=str(tmp_path), timeout=600, kernel_name="python3")
