@@ -6,3 +6,4 @@ from .classic import karate as karate
 from .classic import les_miserables as les_miserables
 from .classic import sampson as sampson
 from .classic import sampson_waves as sampson_waves
+from .simulated import office_messages as office_messages
