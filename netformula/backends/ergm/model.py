@@ -17,11 +17,12 @@ from netformula.backends.ergm.observed import data_of
 from netformula.backends.ergm.part import Part
 from netformula.backends.ergm.postfit import simulation
 from netformula.backends.ergm.results import ERGMResults
+from netformula.backends.ergm.statistic import Statistic
 from netformula.backends.ergm.terms import Context
 from netformula.data.network import Network, as_network
 from netformula.errors import DataError, FormulaError, NetformulaError, listing, require_choice
 from netformula.estimation.seeds import Seed, resolve_seed
-from netformula.formula import Scope, parse
+from netformula.formula import Scope, parse, update
 from netformula.storage import Variables
 
 
@@ -156,10 +157,20 @@ class ERGM:
             seed,
             output,
             monitor=monitor,
-            scope=Scope.of_caller(),
             burn_in=burn_in,
             interval=interval,
         )
+
+    def monitored(self, formula: str, scope: Scope) -> list[list[Statistic]]:
+        """For each part, the statistics of a formula that is watched but has no coefficients."""
+        terms = parse(formula).terms
+        return [Context(part.network, scope, counts=True).build(terms) for part in self.parts]
+
+    def update(self, change: str) -> Self:
+        """The model with other terms, as in ``"+ triangle"`` or ``"- mutual + gwesp"``."""
+        state = self.to_state() | {"formula": update(self.formula, change)}
+        state["variables"] = {**Scope.of_caller().variables, **state["variables"]}
+        return self.from_state(state)
 
     def assemble(self, networks: list[Network]) -> Any:
         """One draw as users get it, from a network for each part."""

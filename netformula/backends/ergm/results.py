@@ -14,12 +14,13 @@ from netformula.backends.ergm.likelihood import log_likelihood
 from netformula.backends.ergm.mcmle import PRECISION, Estimate, SearchFailed
 from netformula.backends.ergm.part import Part
 from netformula.backends.ergm.postfit import simulation
+from netformula.backends.ergm.postfit.gof import Statistics, goodness_of_fit
+from netformula.backends.ergm.postfit.gof_results import GoodnessOfFit
 from netformula.backends.ergm.regression import Regression
 from netformula.backends.ergm.sampler.chains import Runaway
 from netformula.backends.ergm.sampler.ensemble import Ensemble
 from netformula.estimation.progress import progress
 from netformula.estimation.seeds import Seed
-from netformula.formula import Scope
 from netformula.results import Results
 
 if TYPE_CHECKING:
@@ -68,7 +69,6 @@ class ERGMResults(Results):
             seed,
             output,
             monitor=monitor,
-            scope=Scope.of_caller(),
             burn_in=burn_in,
             interval=interval,
             fit=self,
@@ -79,6 +79,25 @@ class ERGMResults(Results):
         self._require_convergence("impute from")
         return simulation.simulate(
             self.model, self.theta, nsim, seed, "networks", fit=self, impute=True
+        )
+
+    def gof(
+        self,
+        seed: Seed = None,
+        *,
+        statistics: Statistics = None,
+        nsim: int = 100,
+        unobserved: str = "impute",
+    ) -> GoodnessOfFit:
+        """Compare the data with ``nsim`` networks simulated from the fit.
+
+        ``statistics`` is a list or a formula of R's tables (degree, idegree, odegree, b1degree,
+        b2degree, espartners, dspartners, distance, triadcensus, model) and of any terms, as in
+        ``"degree + kstar(2:3)"``. ``unobserved`` dyads are drawn from the fit given the data
+        ("impute"), or left out of the simulations as well ("mask").
+        """
+        return goodness_of_fit(
+            self.model, self.theta, statistics, nsim, seed, unobserved=unobserved, fit=self
         )
 
     def _log_likelihood(self) -> tuple[float, float]:

@@ -18,12 +18,11 @@ from netformula.backends.ergm.part import Part
 from netformula.backends.ergm.postfit.draws import Draws
 from netformula.backends.ergm.sampler.chains import Runaway
 from netformula.backends.ergm.statistic import Statistic
-from netformula.backends.ergm.terms import Context
 from netformula.data.network import Network
 from netformula.errors import NetformulaError, did_you_mean, listing, require_choice
 from netformula.estimation.progress import progress
 from netformula.estimation.seeds import Seed, resolve_seed
-from netformula.formula import Scope, parse
+from netformula.formula import Scope
 
 if TYPE_CHECKING:
     from netformula.backends.ergm.model import ERGM
@@ -123,11 +122,6 @@ def names_of(statistics: Sequence[Statistic]) -> list[str]:
     return [name for statistic in statistics for name in statistic.names]
 
 
-def monitored(formula: str, network: Network, scope: Scope) -> list[Statistic]:
-    """The statistics of a formula that is watched but has no coefficients."""
-    return Context(network, scope, counts=True).build(parse(formula).terms)
-
-
 def simulate(
     model: ERGM,
     theta: np.ndarray,
@@ -136,7 +130,6 @@ def simulate(
     output: str,
     *,
     monitor: str | None = None,
-    scope: Scope | None = None,
     burn_in: int | None = None,
     interval: int | None = None,
     fit: ERGMResults | None = None,
@@ -158,9 +151,7 @@ def simulate(
             return [model.assemble(list(networks)) for networks in zip(*by_part, strict=True)]
         names, projections = statistic_columns(model, theta)
         require_room(nsim, len(names))
-        watched = [
-            monitored(monitor, p.network, scope or Scope({})) if monitor else [] for p in parts
-        ]
+        watched = model.monitored(monitor, Scope.of_caller()) if monitor else [[]] * len(parts)
         total = pd.DataFrame(0.0, range(nsim), names)
         for draws, projection, extra in zip(chains, projections, watched, strict=True):
             table = _statistics(draws, nsim, extra)
