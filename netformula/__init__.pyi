@@ -1,4 +1,5 @@
 from . import datasets as datasets
+from . import sampling as sampling
 from .data.network import Network as Network
 from .errors import DataError as DataError
 from .errors import DegeneracyError as DegeneracyError
@@ -18,3 +19,5 @@ from .backends.choice.table import split_choices as split_choices
 from .backends.ergm.model import ergm as ergm
 from .backends.events.model import rem as rem
 from .data.events import Events as Events
+from .cognitive.structure import CognitiveStructure as CognitiveStructure
+from .backends.ergm.multiple.temporal import tergm as tergm

@@ -204,12 +204,15 @@ class Network:
         """
         return align_covariate(x, self.ids, self.n_first, name, attribute)
 
-    def with_ties(self, ties: ArrayLike, unobserved: ArrayLike | None = None) -> Network:
+    def with_ties(
+        self, ties: ArrayLike, unobserved: ArrayLike | None = None, directed: bool | None = None
+    ) -> Network:
         """The same nodes and covariates with other ties: unchecked pairs of positions."""
-        n = self.n_nodes
+        n, directed = self.n_nodes, self.directed if directed is None else directed
         parts = self._parts._replace(
-            ties=canonical(ties, n, self.directed),
-            unobserved=canonical([] if unobserved is None else unobserved, n, self.directed),
+            directed=directed,
+            ties=canonical(ties, n, directed),
+            unobserved=canonical([] if unobserved is None else unobserved, n, directed),
             edge_attributes=NO_COLUMNS,
         )
         return Network(parts, self._covariates)

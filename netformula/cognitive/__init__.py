@@ -1,0 +1,1 @@
+"""Cognitive social structures: one network as each of its members perceives it."""
