@@ -17,6 +17,8 @@ from .backends.ergm.observed import statistics as statistics
 from .backends.choice.model import choice as choice
 from .backends.choice.table import split_choices as split_choices
 from .backends.ergm.model import ergm as ergm
+from .backends.events.closures import triadic_closures as triadic_closures
+from .backends.events.growth import simulate_growth as simulate_growth
 from .backends.events.model import rem as rem
 from .data.events import Events as Events
 from .cognitive.structure import CognitiveStructure as CognitiveStructure

@@ -12,6 +12,7 @@ from netformula.backends.ergm.constraints import sample_space
 from netformula.backends.ergm.design import count_free_dyads
 from netformula.backends.ergm.fitting import fit_monte_carlo, fit_regression
 from netformula.backends.ergm.mcmle import PRECISION
+from netformula.backends.ergm.multiple.group import is_several
 from netformula.backends.ergm.observation import checked_rates, describe_observation
 from netformula.backends.ergm.observed import data_of
 from netformula.backends.ergm.part import Part
@@ -33,14 +34,19 @@ def ergm(
     offset: Sequence[float] | float | None = None,
     misreport: tuple[float, float] | None = None,
 ) -> "ERGM":
-    """An exponential-family random graph model of a network.
+    """An exponential-family random graph model of a network, or of a list or dict of networks.
 
     ``constraints`` is R's text, such as ``"bd(maxout=5)"``. ``offset`` lists the coefficients of the
     ``offset(...)`` terms in order. ``misreport`` is the pair of known false-positive and
     false-negative rates with which ties were reported.
     """
     scope = Scope.of_caller()
-    return ERGM(formula, data_of(parse(formula), net, scope), scope, constraints, offset, misreport)
+    data = data_of(parse(formula), net, scope)
+    if is_several(data):
+        from netformula.backends.ergm.multiple.pooled import PooledERGM
+
+        return PooledERGM(formula, data, scope, constraints, offset, misreport)
+    return ERGM(formula, data, scope, constraints, offset, misreport)
 
 
 class ERGM:
@@ -176,10 +182,13 @@ class ERGM:
         """One draw as users get it, from a network for each part."""
         return networks[0] if len(networks) == 1 else networks
 
+    def _data(self) -> Any:
+        return self.network
+
     def to_state(self) -> dict[str, Any]:
         return {
             "formula": self.formula,
-            "data": self.network,
+            "data": self._data(),
             "variables": Variables(self.variables),
             "constraints": self.constraints,
             "offset": self.offset,

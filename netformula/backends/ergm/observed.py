@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 
 from netformula.backends.ergm.evaluation import Evaluator
+from netformula.backends.ergm.multiple.group import is_several
 from netformula.backends.ergm.terms import Context
 from netformula.data.network import as_network
 from netformula.errors import FormulaError, did_you_mean
@@ -27,10 +28,15 @@ def data_of(formula: Formula, data: Any, scope: Scope) -> Any:
 def statistics(formula: str, net: Any = None) -> pd.Series:
     """The formula's statistics on a network: R's ``summary(net ~ ...)``.
 
-    As in R, unobserved dyads count as having no tie.
+    As in R, unobserved dyads count as having no tie. Of a list of networks they are summed.
     """
     parsed, scope = parse(formula), Scope.of_caller()
-    network = as_network(data_of(parsed, net, scope))
+    data = data_of(parsed, net, scope)
+    if is_several(data):
+        from netformula.backends.ergm.multiple.temporal import summed_statistics
+
+        return summed_statistics(formula, data, scope)
+    network = as_network(data)
     built = Context(network, scope, counts=True).build(parsed.terms)
     names = [name for statistic in built for name in statistic.names]
     return pd.Series(Evaluator(built, network).values, index=names)

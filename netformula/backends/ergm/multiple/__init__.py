@@ -1,0 +1,1 @@
+"""Models of many networks, and of networks over time."""

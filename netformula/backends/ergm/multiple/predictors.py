@@ -1,0 +1,176 @@
+"""Linear models of a coefficient on what differs between networks, as in ergm.multi's N()."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from netformula.backends.ergm.terms.membership import LinearModel, Member
+from netformula.errors import DataError, FormulaError, listing
+from netformula.formula import Attribute, Quoted, Scope, Term, as_text, select
+from netformula.formula.syntax import Node
+from netformula.formula.values import vector
+
+
+class Predictors:
+    """What is known of each member: ``columns``, shared node attributes and the caller's vectors."""
+
+    def __init__(
+        self,
+        members: Sequence[Member],
+        columns: Mapping[str, Any],
+        scope: Scope,
+        names: list[Any] | None,
+        n_given: int,
+    ) -> None:
+        self._members, self._columns, self.scope = members, columns, scope
+        self._names, self._n_given = names, n_given
+        self._places = np.array([member.place for member in members])
+        self.models: dict[str, LinearModel] = {}
+
+    def row(self, member: Member) -> int:
+        return int(member.place - self._places[0])
+
+    def model(self, lm: Quoted | None, subset: Quoted | None, offset: Quoted | None) -> LinearModel:
+        key = repr((lm, subset, offset))
+        if key not in self.models:
+            self.models[key] = self._model(lm, subset, offset)
+        return self.models[key]
+
+    def _model(
+        self, lm: Quoted | None, subset: Quoted | None, offset: Quoted | None
+    ) -> LinearModel:
+        kept = np.arange(len(self._members))
+        if subset is not None:
+            chosen = self._evaluate(subset.node, kept)
+            if len(chosen := vector(chosen).ravel()) == self._n_given and chosen.dtype == bool:
+                chosen = self._own(chosen, kept)
+            kept = np.sort(np.array(select(range(len(kept)), chosen, "network"), dtype=int))
+            if not len(kept):
+                raise FormulaError("subset leaves no network.")
+        terms = [] if lm is None else lm.terms()
+        shifts = [term.arguments[0] for term in terms if term.name == "offset" and term.arguments]
+        shifts += [offset.node] if offset else []
+        names, values = self._design([term for term in terms if term.name != "offset"], kept)
+        matrix, total = np.zeros((len(self._members), len(names))), np.zeros(len(self._members))
+        matrix[kept] = values
+        for node in shifts:
+            shift = self._values(node, kept)
+            if vector(shift).dtype == object:
+                raise FormulaError(f"The offset {node} must be a number for each network.")
+            total[kept] += vector(shift)
+        return LinearModel(names, matrix, total if total.any() else None)
+
+    def _design(self, terms: list[Term], kept: np.ndarray) -> tuple[list[str], np.ndarray]:
+        """R's model matrix, under R's names."""
+        intercept = not any(term.name == "0" for term in terms)
+        products = [term.factors or (term,) for term in terms if term.name not in ("0", "1")]
+        if not products:
+            return ["1"] * intercept, np.ones((len(kept), int(intercept)))
+        import patsy
+
+        data, labels, wanted = {}, {}, [patsy.INTERCEPT] * intercept
+        keys: dict[str, str] = {}
+        for factors in sorted(products, key=len):
+            for factor in factors:
+                key = keys.setdefault(str(factor), f"x{len(keys)}")
+                node = Node(
+                    "call" if factor.arguments else "name",
+                    *(factor.name, factor.span, factor.arguments, factor.keywords),
+                )
+                data[key], own = _coded(key, node, self._values(node, kept))
+                labels |= own
+            wanted.append(patsy.Term([patsy.LookupFactor(keys[str(f)]) for f in factors]))
+        design = patsy.dmatrix(patsy.ModelDesc([], wanted), data, NA_action="raise")
+        info, labels["Intercept"] = design.design_info, "1"
+        order = np.concatenate([np.arange(design.shape[1])[info.term_slices[t]] for t in wanted])
+        names = [":".join(labels[part] for part in info.column_names[k].split(":")) for k in order]
+        return names, np.asarray(design)[:, order]
+
+    def _values(self, node: Node, kept: np.ndarray) -> Any:
+        """An expression's value for each kept member."""
+        result = self._evaluate(node, kept)
+        categorical = isinstance(getattr(result, "dtype", None), pd.CategoricalDtype)
+        values = pd.Categorical(result) if categorical else np.atleast_1d(vector(result))
+        if values.ndim == 2 and values.shape[1] == 1:
+            values = values[:, 0]
+        if values.ndim != 1 or len(values) not in (1, len(kept), self._n_given, len(self._members)):
+            raise FormulaError(f"{node} must give one value for each of the {len(kept)} networks.")
+        if len(values) != len(kept):
+            values = values[np.zeros_like(kept)] if len(values) == 1 else self._own(values, kept)
+        plain = vector(values)
+        if (bad := pd.isna(plain) if plain.dtype == object else ~np.isfinite(plain)).any():
+            raise DataError(
+                f"{node} is missing or infinite for {listing(self._members[k].label for k in kept[bad])}"
+                ". Fill it in, or leave these out with subset=."
+            )
+        return values
+
+    def _own(self, values: Any, kept: np.ndarray) -> Any:
+        """The kept members' entries, of one for each network given or for each member."""
+        places = self._places if len(values) == self._n_given else self._places - self._places[0]
+        # A wave that is yet to come takes after the last.
+        return values.take(np.minimum(places[kept], len(values) - 1), axis=0)
+
+    def _evaluate(self, node: Node, kept: np.ndarray) -> Any:
+        columns = {name: column[kept] for name, column in self._columns.items()}
+        tables = [self._members[k].network.nodes for k in kept] if node.kind != "constant" else []
+        for name in {part.value for part in node.walk() if part.kind == "name"} - set(columns):
+            if any(name in table for table in tables) and f"${name}" not in str(node):
+                columns[name] = self._shared(name, tables, kept)
+            elif name in self.scope and self._is_per_network(value := self.scope[name]):
+                columns[name] = self._own(self._by_name(name, value), kept)
+        return Quoted(node, self.scope).evaluate(columns)
+
+    def _is_per_network(self, value: Any) -> bool:
+        if isinstance(value, pd.Series | pd.DataFrame):
+            return True
+        sized = isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim)
+        return bool(sized) and len(value) == self._n_given
+
+    def _by_name(self, name: str, value: Any) -> Any:
+        """Named networks find their rows of a labelled table, whatever its order."""
+        if not isinstance(value, pd.Series | pd.DataFrame):
+            return vector(value)
+        if self._names is not None and value.index.is_unique:
+            if (rows := value.index.get_indexer(pd.Index(self._names))).min() >= 0:
+                return value.iloc[rows]
+            if not value.index.equals(pd.RangeIndex(len(value))):
+                lacking = [key for key, row in zip(self._names, rows, strict=True) if row < 0]
+                raise DataError(
+                    f"{name} has no row for the networks {listing(map(repr, lacking))}."
+                )
+        if len(value) != self._n_given:
+            raise DataError(
+                f"{name} has {len(value)} rows, but there are {self._n_given} networks."
+            )
+        return value
+
+    def _shared(self, name: str, tables: list[pd.DataFrame], kept: np.ndarray) -> pd.Series:
+        labels = [self._members[k].label for k in kept]
+        if lacking := [k for k, table in zip(labels, tables, strict=True) if name not in table]:
+            raise DataError(f"There is no attribute {name!r} in {listing(lacking)}.")
+        columns = [table[name] for table in tables]
+        distinct = (len(column.unique()) for column in columns)
+        if varied := [label for label, count in zip(labels, distinct, strict=True) if count > 1]:
+            raise DataError(
+                f"The attribute {name} varies within {listing(varied, most=3)}, so it does not "
+                "describe a whole network. Give all its nodes one value, such as their mean."
+            )
+        return pd.concat([column.iloc[:1] for column in columns], ignore_index=True)
+
+
+def _coded(key: str, node: Node, values: Any) -> tuple[Any, dict[str, str]]:
+    """A factor as patsy takes it, and R's name for each that patsy may give its columns."""
+    if not isinstance(values, pd.Categorical) and values.dtype.kind in "iuf":
+        return values.astype(float), {key: str(node)}
+    attribute = Attribute(str(node), values)
+    if len(attribute.levels) < 2:
+        raise FormulaError(f"{node} is the same for all the networks. Leave it out.")
+    names = {
+        f"{key}[{contrast}{k}]": f"{node}{as_text(level)}"
+        for k, level in enumerate(attribute.levels)
+        for contrast in ("", "T.")
+    }
+    return pd.Categorical(attribute.codes()), names
