@@ -1,0 +1,5 @@
+"""Sampling designs, design-based estimates, and checks on fits to imperfect data."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

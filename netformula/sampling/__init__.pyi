@@ -1,0 +1,10 @@
+from .designs import Egocentric as Egocentric
+from .designs import LinkTracing as LinkTracing
+from .horvitz_thompson import estimate as estimate
+from .horvitz_thompson import estimate_attributes as estimate_attributes
+from .horvitz_thompson import inclusion_probabilities as inclusion_probabilities
+from .misreporting import MisreportGrid as MisreportGrid
+from .misreporting import misreport_grid as misreport_grid
+from .nonresponse import tie_rates as tie_rates
+from .studies import Study as Study
+from .studies import study as study
