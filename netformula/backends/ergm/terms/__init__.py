@@ -1,6 +1,7 @@
 """The terms of random graph models, a file a family. Importing a file registers its terms."""
 
-from netformula.backends.ergm.terms import dyadic, filters, partners  # noqa: F401
+from netformula.backends.ergm import operators  # noqa: F401
+from netformula.backends.ergm.terms import dyadic, partners  # noqa: F401
 from netformula.backends.ergm.terms import several, temporal  # noqa: F401
 from netformula.backends.ergm.terms.context import TERMS, Context
 
