@@ -9,7 +9,7 @@ from scipy import sparse
 from netformula.data.columns import as_numbers
 from netformula.data.dyads import cite_dyads
 from netformula.data.ids import locate, numbered_out_of_order, unique_ids
-from netformula.data.tables import holds_text, is_nameless, quoted
+from netformula.data.tables import SEPARATORS, holds_text, is_nameless, quoted, rows
 from netformula.errors import DataError
 
 Matrix = np.ndarray | sparse.csr_array
@@ -74,10 +74,10 @@ def refuse_ambiguous_labels(values: Any, ids: pd.Index, what: str) -> None:
 
 
 def shared_labels(
-    rows: pd.Index | None, columns: pd.Index | None
+    down: pd.Index | None, across: pd.Index | None
 ) -> tuple[pd.Index | None, pd.Index | None]:
     """A square matrix that is labelled along one side has the same order along the other."""
-    return (columns if rows is None else rows), (rows if columns is None else columns)
+    return (across if down is None else down), (down if across is None else across)
 
 
 def label_order(labels: pd.Index | None, ids: pd.Index, what: str) -> np.ndarray:
@@ -93,6 +93,7 @@ def label_order(labels: pd.Index | None, ids: pd.Index, what: str) -> np.ndarray
 def _from_frame(
     frame: pd.DataFrame, what: str
 ) -> tuple[np.ndarray, pd.Index | None, pd.Index | None]:
+    frame = _without_margins(frame, what)
     if frame.shape[1] and _is_default(frame.index):
         first = frame.iloc[:, 0]
         if is_nameless(first.name) or (holds_text(first) and first.is_unique and len(first) > 2):
@@ -109,6 +110,38 @@ def _from_frame(
     else:
         matrix = np.column_stack([as_numbers(column, what) for _, column in frame.items()])
     return matrix, labels[0], labels[1]
+
+
+def _without_margins(frame: pd.DataFrame, what: str) -> pd.DataFrame:
+    """Without the empty rows and columns that a spreadsheet saves around a matrix."""
+    if frame.shape[1] <= 1 and len(frame) > 1:
+        line = " ".join(map(str, [*frame.index.names, *frame.columns]))
+        for separator in SEPARATORS[:4]:
+            if line.count(separator) > 1:
+                raise DataError(
+                    f"The file of the {what} uses another separator: "
+                    f"use read_csv(..., sep={separator!r}, index_col=0)."
+                )
+    nameless = np.array([is_nameless(name) for name in frame.columns], dtype=bool)
+    if nameless.any():
+        empty = nameless & frame.isna().all().to_numpy()
+        frame, nameless = frame.loc[:, ~empty], nameless[~empty]
+    # Unless it is a title, the header of a labelled matrix does not recur in its first rows.
+    texts = frame.head(5).select_dtypes(exclude=["number", "bool"])
+    labels = [label for label in frame.index if isinstance(label, str) and label.strip("01. ")]
+    if nameless[1:].any() or (texts.isin(labels).sum(axis=1) > max(frame.shape[1] / 2, 1)).any():
+        raise DataError(
+            f"The first line of the {what} does not label every column. If it is a title, use "
+            "read_csv(..., skiprows=..., index_col=0); if there is no header, header=None."
+        )
+    if frame.index.nlevels == 1 and frame.index.hasnans:
+        frame = frame[frame.index.notna() | frame.notna().any(axis=1).to_numpy()]
+        if len(lacking := np.flatnonzero(frame.index.isna())):
+            raise DataError(
+                f"The {what} has values but no label in {rows(lacking)}, counting from 0. Give "
+                "each row its node's id, and remove any row of units or notes."
+            )
+    return frame
 
 
 def _is_default(axis: pd.Index) -> bool:

@@ -193,3 +193,29 @@ def test_tables_from_other_programs(through, tmp_path):
     assert net.nodes["sex"].tolist() == ["f", "m", "f"]
     assert (net.nodes["age"] * 2).tolist() == [200, 240, 180]
     assert net.nodes[["income", "town"]].isna().sum(axis=1).tolist() == [0, 2, 0]
+
+
+MATRIX = "id,Ann,Bo,Cy\nAnn,0,1,0\nBo,0,0,1\nCy,1,1,0\n"
+
+
+def from_matrix_file(text):
+    return nf.Network.from_adjacency(pd.read_csv(io.StringIO(text), index_col=0), directed=True)
+
+
+@pytest.mark.parametrize("text", [MATRIX + ",,,\n,,,\n", MATRIX.replace("\n", ",\n")])
+def test_empty_margins_of_a_matrix_are_ignored(text):
+    assert from_matrix_file(text) == from_matrix_file(MATRIX)
+
+
+@pytest.mark.parametrize(
+    ("text", "cure"),
+    [
+        (MATRIX.replace(",", ";"), "sep=';'"),
+        ("Who likes whom,,,\n,,,\n" + MATRIX, "skiprows"),
+        ("Sender,Receiver,Receiver,Receiver\n" + MATRIX, "skiprows"),
+        (MATRIX + ",1,2,1\n", "no label in row 3"),
+    ],
+)
+def test_a_misread_matrix_file_names_its_cure(text, cure):
+    with pytest.raises(nf.DataError, match=cure):
+        from_matrix_file(text)
