@@ -1,13 +1,13 @@
 """The linear context logit: coefficients ``theta + A @ (the set's mean features)``."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from ...errors import EstimationError
+from ...errors import EstimationError, NetformulaError, did_you_mean, listing
 from ...estimation import identification, newton
 from ...estimation.conditional_logit import ChoiceSets
 from ...estimation.newton import Array
@@ -18,6 +18,28 @@ WITHIN_SETS = "within any choice set"
 def effect_names(features: Sequence[str], context_features: Sequence[str]) -> list[str]:
     """The names of the entries of A, row by row."""
     return [f"{row}:mean({column})" for row in features for column in context_features]
+
+
+def checked_context_features(
+    context: str | None, wanted: Any, features: list[str], columns: Iterable[Hashable] = ()
+) -> list[str]:
+    """The features, or other ``columns``, whose set means are the context."""
+    if wanted is None:
+        return features if context else []
+    if context is None:
+        raise NetformulaError('context_features needs context="linear" or "decomposed".')
+    several = isinstance(wanted, Iterable) and not isinstance(wanted, str)
+    names, known = list(wanted) if several else [wanted], [*features, *columns]
+    for name in names:
+        if not isinstance(name, str) or name not in known:
+            raise NetformulaError(
+                f"The context feature {name!r} is not one of the model's features "
+                f"({listing(features)}){', nor a column of the table' * (known != features)}."
+                + did_you_mean(name, known)
+            )
+    if not names or len(set(names)) < len(names):
+        raise NetformulaError("context_features must name at least one feature, and each once.")
+    return names
 
 
 def uncentring(width: int, centre: Array) -> Array:
@@ -46,10 +68,15 @@ def spread(columns: Array) -> Array:
 
 
 def set_means(columns: Array, bounds: NDArray[np.int64]) -> Array:
-    """Each set's mean of each column. Means that differ only by rounding are made equal."""
+    """Each set's mean of each column."""
     means = np.add.reduceat(columns, bounds[:-1]) / np.diff(bounds)[:, None]
+    return without_noise(means, columns[bounds[:-1]])
+
+
+def without_noise(means: Array, typical_rows: Array) -> Array:
+    """Sets' means, made equal where they differ only by rounding."""
     # A column that was centred within sets has means of 1e-17 or so, which are not a signal.
-    noise = 1e-13 * np.abs(columns[bounds[:-1]]).max(axis=0)
+    noise = 1e-13 * np.abs(typical_rows).max(axis=0)
     return np.where(np.ptp(means, axis=0) <= noise, means[0], means)
 
 

@@ -43,10 +43,12 @@ class Design:
     ) -> None:
         self.formula, self._table = formula, table
         left, right = _parse(formula)
+        # A column may be named like an expression, as those made from event terms are.
+        self._whole = {_squeezed(name): name for name in table.frame if isinstance(name, str)}
         self.response = left.code if left else "chosen"
         self.response_column = _plain_column(self.response)
         factors = [factor for term in right for factor in term.factors]
-        names = [name for factor in factors for name in _names(factor.code)]
+        names = [name for factor in factors for name in self._reads(factor.code)]
         self.columns = [name for name in dict.fromkeys(names) if name in table.frame.columns]
         self.has_code = self.response_column is None or not all(map(self._lookup, factors))
         if self.has_code and not trusted:
@@ -57,7 +59,7 @@ class Design:
         self.levels = {}
         for name in self.columns:
             column = table.column(name)
-            if holds_text(column) and not any(_declares(f.code, name) for f in factors):
+            if holds_text(column) and not any(self._declares(f.code, name) for f in factors):
                 _refuse_numbers_as_text(column)
             if holds_text(column) or isinstance(column.dtype, pd.CategoricalDtype):
                 self.levels[name] = sort_levels(column.drop_duplicates())
@@ -116,8 +118,21 @@ class Design:
             )[0]
 
     def _lookup(self, factor: Any) -> "_Column | None":
+        if name := self._named(factor.code):
+            return _Column(name, name)
         name = _plain_column(factor.code, wrappers=("C", "offset"))
         return _Column(factor.code, name) if name is not None and name in self.columns else None
+
+    def _named(self, code: str) -> str | None:
+        """The column whose name is this whole expression."""
+        return None if code.isidentifier() else self._whole.get(_squeezed(code))
+
+    def _reads(self, code: str) -> list[str]:
+        return [name] if (name := self._named(code)) else _names(code)
+
+    def _declares(self, code: str, name: str) -> bool:
+        """Whether a factor does something with a column, rather than take it as it is."""
+        return not self._named(code) and name in _names(code) and _plain_column(code) is None
 
     def _environment(self) -> Any:
         import patsy
@@ -240,9 +255,9 @@ def _column_of(node: ast.expr, wrappers: tuple[str, ...]) -> str | None:
     return None
 
 
-def _declares(code: str, name: str) -> bool:
-    """Whether a factor does something with a column, rather than take it as it is."""
-    return name in _names(code) and _plain_column(code) is None
+def _squeezed(code: str) -> str:
+    """patsy respaces an expression, so spaces count only between two words."""
+    return re.sub(r"\s*([^\w\s])\s*", r"\1", code)
 
 
 def _caller_variables(

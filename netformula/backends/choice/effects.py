@@ -12,7 +12,7 @@ from ...errors import NetformulaError, require_choice
 from ...estimation.conditional_logit import ChoiceSets
 from ...results import Results
 from .binned import binned_coefficients
-from .context import LogitFit, effect_names
+from .context import LogitFit, Scales, effect_names
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -37,7 +37,7 @@ class ContextResults(Results):
     @property
     def standardized_context_effects(self) -> pd.DataFrame:
         """A for features in standard deviations, which makes its entries comparable."""
-        effects, scales = self.context_effects, self.model.scales()
+        effects, scales = self.context_effects, self._scales()
         return effects * np.outer(scales.features, scales.context)
 
     def context_test(self) -> Any:
@@ -80,6 +80,10 @@ class ContextResults(Results):
     def _binnable_sets(self) -> ChoiceSets:
         sets: ChoiceSets = self.model.sets
         return sets
+
+    def _scales(self) -> Scales:
+        scales: Scales = self.model.scales()
+        return scales
 
     def _effect_names(self) -> list[str]:
         return effect_names(self.features, self.context_features)

@@ -8,18 +8,19 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ...errors import DataError, NetformulaError, did_you_mean, listing, require_choice
+from ...errors import DataError, NetformulaError, listing, require_choice
 from ...estimation.conditional_logit import ChoiceSets
 from ...estimation.seeds import Seed, resolve_seed
 from ...formula import Scope
 from ...storage import Code, Variables
-from .context import Logit, Scales
+from .context import Logit, Scales, checked_context_features
 from .decomposed import fit_decomposed
 from .design import Design
+from .options import positive
 from .path import RegularizationPath
 from .results import ChoiceResults, DecomposedResults, LogitResults, PooledResults
 from .specification import Prepared, Specification, features_of
-from .table import LongTable, cut
+from .table import LongTable
 
 
 def choice(
@@ -79,7 +80,9 @@ class ChoiceModel:
         design = Design(formula, long, variables, trusted)
         self.formula, self.context, self.draws = str(formula), context, draws
         self.features = features_of(design)
-        self.context_features = _context_features(context, context_features, design, long)
+        self.context_features = checked_context_features(
+            context, context_features, self.features, long.frame.columns
+        )
         self.specification = Specification(design, choice_id, draws, context, self.context_features)
         self.exog_names, self.endog_names = self.specification.names, design.response
         self._data = self.specification.prepare(long)
@@ -142,8 +145,8 @@ class ChoiceModel:
                 raise NetformulaError(
                     "The decomposed model cannot drop coefficients: use context_features= instead."
                 )
-            starts = _positive("starts", 4 if starts is None else starts, Integral)
-            prior_sd = _positive("prior_sd", 10.0 if prior_sd is None else prior_sd, Real)
+            starts = positive("starts", 4 if starts is None else starts, Integral)
+            prior_sd = positive("prior_sd", 10.0 if prior_sd is None else prior_sd, Real)
             mixture = fit_decomposed(
                 self.sets,
                 self.features,
@@ -201,16 +204,15 @@ class ChoiceModel:
             raise NetformulaError(
                 'The path is of the linear context effects: use context="linear", on one draw.'
             )
-        if not isinstance(holdout, Real) or not 0 < holdout < 1:
-            raise NetformulaError(f"holdout must be a share between 0 and 1, not {holdout!r}.")
         return RegularizationPath(
             self.sets,
             self.features,
             self.context_features,
             self.scales(),
-            cut(self._data.table.time_order(time), 1 - holdout),
+            self._data.table.time_order(time),
+            holdout,
             penalties,
-            0.0 if ridge == 0 else _positive("ridge", ridge, Real),
+            ridge,
         )
 
     def predict(self, params: Any, table: pd.DataFrame | None = None) -> pd.Series:
@@ -268,32 +270,3 @@ def _require_variation(sets: ChoiceSets, features: list[str], choice_id: Hashabl
             "probabilities and has no coefficient. Remove it, or let it change the coefficient of "
             "a feature that varies: through an interaction (a:b), or context_features=."
         )
-
-
-def _positive(name: str, value: Any, kind: type) -> Any:
-    is_number = isinstance(value, kind) and not isinstance(value, bool)
-    if not (is_number and 0 < value < np.inf):
-        noun = "whole number" if kind is Integral else "number"
-        raise NetformulaError(f"{name} must be a positive {noun}, not {value!r}.")
-    return value
-
-
-def _context_features(
-    context: str | None, wanted: str | Sequence[str] | None, design: Design, table: LongTable
-) -> list[str]:
-    features = features_of(design)
-    if wanted is None:
-        return features if context else []
-    if context is None:
-        raise NetformulaError('context_features needs context="linear" or "decomposed".')
-    names = [wanted] if isinstance(wanted, str) else list(wanted)
-    known = [*features, *table.frame.columns]
-    for name in names:
-        if name not in known:
-            raise NetformulaError(
-                f"The context feature {name!r} is neither a column of the table nor one of the "
-                f"model's features ({listing(features)})." + did_you_mean(name, known)
-            )
-    if not names or len(set(names)) < len(names):
-        raise NetformulaError("context_features must name at least one feature, and each once.")
-    return names

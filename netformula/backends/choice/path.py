@@ -1,6 +1,7 @@
 """The L1 path of the context effects, and the penalty that predicts later choices best."""
 
 from collections.abc import Sequence
+from numbers import Real
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,6 +14,8 @@ from ...estimation.newton import Array, maximize, with_ridge
 from ...estimation.progress import progress
 from .context import Logit, Scales, effect_names, uncentring
 from .lasso import lasso_maximum
+from .options import positive
+from .table import cut
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -33,10 +36,15 @@ class RegularizationPath:
         features: Sequence[str],
         context_features: Sequence[str],
         scales: Scales,
-        split: Sequence[NDArray[np.intp]],
+        time_order: NDArray[np.intp],
+        holdout: float,
         penalties: ArrayLike | None,
         ridge: float,
     ) -> None:
+        if not isinstance(holdout, Real) or not 0 < holdout < 1:
+            raise NetformulaError(f"holdout must be a share between 0 and 1, not {holdout!r}.")
+        split = cut(time_order, 1 - holdout)
+        ridge = 0.0 if ridge == 0 else positive("ridge", ridge, Real)
         self._features, self._context_features = list(features), list(context_features)
         width = len(features)
         standard = ChoiceSets(

@@ -14,7 +14,8 @@ from ...errors import DataError, FormulaError, NetformulaError, listing, require
 from ...formula import Scope, Term
 from . import limits
 from .candidates import Candidates
-from .columns import build_columns
+from .columns import Column, build_columns
+from .context_effects import LinearContext
 from .history import History
 from .risk_sets import make_risk_set
 from .statistic import Statistic, constant
@@ -35,6 +36,7 @@ class Options:
     controls: int | None = None
     context: str | None = None
     offset: Any = None
+    context_features: Any = None
 
     def __post_init__(self) -> None:
         require_choice("timing", self.timing, ["ordinal", "exact"])
@@ -43,6 +45,8 @@ class Options:
         require_count("skip", self.skip, 0)
         if self.controls is not None:
             require_count("controls", self.controls, 1)
+        if self.context is None and self.context_features is not None:
+            raise NetformulaError('context_features needs context="linear".')
         if self.context is not None and self.process != "receiver":
             raise NetformulaError(
                 'Context effects are for the choice of a receiver: use process="receiver".'
@@ -73,6 +77,11 @@ class Design:
         built = build_columns([term for term in terms if term not in markers], self.context)
         self.has_baseline = self.timed and not any(term.name == "0" for term in markers)
         baseline = [constant(1).named("baseline")] * self.has_baseline
+        self.effects = None
+        if options.context is not None:
+            features = [column.statistic for column in built if not column.is_offset]
+            self.effects = LinearContext(features, options.context_features, self.risk)
+            built += [Column(product, terms[0], False) for product in self.effects.columns]
         self.columns = baseline + [column.statistic for column in built]
         self.names = [column.name for column in self.columns]
         self.free = np.array([True] * self.has_baseline + [not c.is_offset for c in built], bool)

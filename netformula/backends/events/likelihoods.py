@@ -29,6 +29,7 @@ def is_sampled(design: Design) -> bool:
 def prepare(design: Design) -> Callable[[int], Likelihood]:
     """Refuse a model that is too large, and return what builds its likelihood from a seed."""
     controls, width = design.options.controls, len(design.estimated)
+    width -= 0 if design.effects is None else len(design.effects.columns)
     if controls is None and design.options.process != "receiver":
         return partial(
             _from_spells, design, SpellSets(design.estimated, design.timeline, design.risk)

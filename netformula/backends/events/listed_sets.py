@@ -34,11 +34,13 @@ class Listed(NamedTuple):
 
     def choice_sets(self, design: Design) -> ChoiceSets:
         *free, offset = design.estimated
+        effects = design.effects
         return ChoiceSets(
-            columns_at(free, self.at),
+            columns_at(free if effects is None else effects.features, self.at),
             self.bounds,
             self.chosen,
             offset=None if design.free.all() else columns_at([offset], self.at)[:, 0],
+            context=None if effects is None else effects.means(self.at),
             inflation=None if self.at.whole_sets else self.inflation,
         )
 

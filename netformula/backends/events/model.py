@@ -37,6 +37,7 @@ def rem(
     context: str | None = None,
     *,
     offset: Any = None,
+    context_features: Any = None,
 ) -> EventModel:
     """A relational event model: the rate at which each pair has its next event.
 
@@ -65,9 +66,18 @@ def rem(
         "linear" adds context effects to the choice of a receiver, as in `nf.choice`.
     offset
         The coefficients of the ``offset(...)`` terms, in order. By default each is 1.
+    context_features
+        The statistics whose set means are the context. By default, all.
     """
-    options = Options(timing, process, half_life, window, skip, risk_set, controls, context, offset)
-    return EventModel(formula, events, options, Scope.of_caller())
+    settings = timing, process, half_life, window, skip, risk_set, controls, context, offset
+    return _model(formula, events, Options(*settings, context_features), Scope.of_caller())
+
+
+def _model(formula: str, events: Events, options: Options, scope: Scope) -> EventModel:
+    from .context_model import ContextEventModel  # a subclass, which imports this module
+
+    kind = EventModel if options.context is None else ContextEventModel
+    return kind(formula, events, options, scope)
 
 
 class EventModel:
@@ -80,8 +90,6 @@ class EventModel:
                 'row per event, use nf.Events(table, time="time", sender="sender", '
                 'receiver="receiver").'
             )
-        if options.context is not None:
-            raise NetformulaError("Context effects are not available for event models.")
         parsed = parse(without_dashes(formula) if isinstance(formula, str) else formula)
         self.formula, self.events, self.options, self.terms = formula, events, options, parsed.terms
         self.design = Design(parsed.terms, events, scope, options)
@@ -120,7 +128,7 @@ class EventModel:
 
     def with_events(self, events: Events, **options: Any) -> EventModel:
         """The same model of other events, perhaps with other keywords of `nf.rem`."""
-        return EventModel(
+        return _model(
             self.formula, events, replace(self.options, **options), Scope(self._variables)
         )
 
@@ -204,7 +212,7 @@ class EventModel:
         return cls(state["formula"], state["events"], options, scope)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return EventModel.from_state, (self.to_state(),)
+        return type(self).from_state, (self.to_state(),)
 
     def __repr__(self) -> str:
         return (

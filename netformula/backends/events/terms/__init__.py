@@ -1,6 +1,6 @@
 """The terms of event models. Importing a family's module registers its terms."""
 
-from . import attributes, counts, covariates, recency, relevent, shifts, triads
+from . import attributes, counts, covariates, growth, recency, relevent, shifts, triads
 from .context import EVENT_TERMS, Context
 
 __all__ = [
@@ -9,6 +9,7 @@ __all__ = [
     "attributes",
     "counts",
     "covariates",
+    "growth",
     "recency",
     "relevent",
     "shifts",

@@ -1,0 +1,168 @@
+"""The six features of triadic closure in Tomlinson and Benson's models of network growth."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ....compilation import jit
+from ..candidates import Candidates
+from ..history import Key, Memory
+from ..statistic import Cells, Level, Statistic, faded, of_actor, remembered, transformed
+from ..tallies import Partners, Tally, list_ends, move
+from ..timeline import Timeline
+from .context import DIRECTED, EVENT_TERMS, ONE_MODE, WITH_ROLES, Context
+from .counts import pair_total
+from .recency import register_fixed_memory
+
+SIX_FEATURES = (
+    "in_degree + shared_neighbors + reciprocal_weight + send_recency + receive_recency + "
+    "reciprocal_recency"
+)
+
+
+def distinct_senders(context: Context, memory: Memory) -> Statistic:
+    forgets_nothing = memory == Memory() and context.events.weights.all()
+
+    def compute(at: Candidates) -> np.ndarray:
+        history = at.timeline.history
+        lists = at.receiver + history.incoming
+        if not forgets_nothing:
+            return at.two_paths(lists, lists, memory, unique=True)  # a list's overlap with itself
+        ends = np.empty(len(at), np.int64)
+        list_ends(history.partners, lists, at.timeline.seen[at.moment], ends)
+        return (ends - history.partners.start[lists]).astype(float)
+
+    def touched(_: Timeline, moment: np.ndarray, *ends: np.ndarray) -> list[Cells]:
+        return [of_actor(Level.RECEIVER, moment, ends[1])]
+
+    return remembered(Level.RECEIVER, compute, memory, touched)
+
+
+def common_neighbors(context: Context, memory: Memory) -> Statistic:
+    def compute(at: Candidates) -> np.ndarray:
+        history, out = at.timeline.history, np.empty(len(at))
+        lists = history.tally("dyad", memory), history.partners, history.incoming
+        marks = np.zeros((2, history.n_actors), np.int64)
+        queries = at.moment, at.sender, at.receiver
+        _count_common(*lists, *at.timeline.rows_in(memory), *queries, marks, out)
+        return out
+
+    def touched(timeline: Timeline, moment: np.ndarray, *ends: np.ndarray) -> list[Cells]:
+        # Each end of an event comes to share the other end with all of that one's neighbours.
+        history, cells = timeline.history, []
+        for near, far in (ends, ends[::-1]):
+            for side in {0, history.incoming}:
+                owner, other = history.listed(far + side, timeline.rows_in(memory)[1][moment])
+                pair = near[owner], other
+                cells += [Cells(moment[owner], *pair), Cells(moment[owner], *pair[::-1])]
+        return cells
+
+    return remembered(Level.DYAD, compute, memory, touched)
+
+
+@jit
+def _count_common(
+    tally: Tally,
+    partners: Partners,
+    incoming: int,
+    low: np.ndarray,
+    high: np.ndarray,
+    moment: np.ndarray,
+    senders: np.ndarray,
+    receivers: np.ndarray,
+    marks: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """How many actors have had an event, in either direction, with both ends of each pair."""
+    # Marks are numbered by the query that made them, so they never need to be wiped.
+    of_sender, counted, current = marks[0], marks[1], 0
+    for query in range(len(out)):
+        now, sender = moment[query], senders[query]
+        if query == 0 or now != moment[query - 1] or sender != senders[query - 1]:
+            current = query + 1
+            move(tally, low[now], high[now])
+            for line in (sender, sender + incoming):
+                for entry in range(partners.start[line], partners.start[line + 1]):
+                    if partners.first_row[entry] >= high[now]:
+                        break
+                    if tally.total[partners.dyad[entry]] > 0:
+                        of_sender[partners.actor[entry]] = current
+        count = 0
+        for line in (receivers[query], receivers[query] + incoming):
+            for entry in range(partners.start[line], partners.start[line + 1]):
+                if partners.first_row[entry] >= high[now]:
+                    break
+                actor = np.uint32(partners.actor[entry])
+                shared = (of_sender[actor] == current) & (counted[actor] <= query)
+                shared &= tally.total[np.uint32(partners.dyad[entry])] > 0
+                counted[actor] = max(counted[actor], shared * (query + 1))
+                count += shared
+        out[query] = count
+
+
+def _register_count(
+    name: str, count: Callable[[Context, Memory], Statistic], what: str, kinds: tuple[str, ...]
+) -> None:
+    meaning = f"The log of the number of {what}, or 0 if there are none; log=FALSE for the number."
+
+    @EVENT_TERMS.term(name, kinds=kinds, meaning=meaning)
+    def term(
+        context: Context,
+        log: bool = True,
+        consider_type: Any = "ignore",
+        *,
+        type: Any = None,
+        window: Any = None,
+    ) -> list[Statistic]:
+        def make(memory: Memory) -> Statistic:
+            # As with unique=TRUE, a neighbour counts 1 however old the event is.
+            number = count(context, replace(memory, half_life=None))
+            return transformed(lambda x: np.log(np.maximum(x, 1)), number) if log else number
+
+        label = name if log else f"{name}.count"
+        return context.remembering(make, label, consider_type, type, window=window)
+
+
+_register_count("in_degree", distinct_senders, "actors who have sent to the receiver", WITH_ROLES)
+_register_count(
+    "shared_neighbors", common_neighbors, "actors tied to both, in any direction", ONE_MODE
+)
+
+
+@EVENT_TERMS.term("reciprocal_weight", kinds=DIRECTED, instead="log1p(inertia)")
+def reciprocal_weight(
+    context: Context,
+    consider_type: Any = "ignore",
+    *,
+    type: Any = None,
+    half_life: Any = None,
+    window: Any = None,
+) -> list[Statistic]:
+    """log(1 + the past events from the receiver to the sender)."""
+    return context.remembering(
+        lambda memory: transformed(np.log1p, faded(pair_total(memory, reverse=True), memory)),
+        *("reciprocal_weight", consider_type, type, half_life, window),
+    )
+
+
+def log_recency(key: Key, context: Context, memory: Memory) -> Statistic:
+    context.reads_clock = True
+
+    def compute(at: Candidates) -> np.ndarray:
+        keys = at.reversed_dyad if key == "dyad" else at.receiver
+        return 1 / np.log(2 + at.elapsed(key, keys, memory))
+
+    return Statistic(Level.DYAD if key == "dyad" else Level.RECEIVER, compute)
+
+
+_RECENCIES: list[tuple[str, Key, tuple[str, ...], str]] = [
+    ("send_recency", "sender", DIRECTED, "sent"),
+    ("receive_recency", "receiver", WITH_ROLES, "received"),
+    ("reciprocal_recency", "dyad", DIRECTED, "sent to the sender"),
+]
+for _name, _key, _kinds, _what in _RECENCIES:
+    _meaning = f"1 / log(2 + the time since the receiver last {_what})."
+    register_fixed_memory(_name, partial(log_recency, _key), _meaning, _kinds)
