@@ -29,6 +29,9 @@ LATEX = {
     "≤": r"$\leq$",
     "≥": r"$\geq$",
 }
+# In points: a digit at each size, and the text of LaTeX's article and of a page with inch margins.
+LATEX_SIZES = {"normalsize": 5.0, "small": 4.6, "footnotesize": 4.25, "scriptsize": 4.0}
+NARROW_TEXT, WIDE_TEXT = 345, 470
 
 
 class Number(str):
@@ -94,15 +97,28 @@ class Grid:
             ]
         )
 
-    def latex(self) -> str:
-        """A tabular with the rules of the booktabs package."""
+    def latex(self, largest: str = "normalsize") -> str:
+        """A tabular with the rules of the booktabs package, in smaller type if it is wide."""
         header, *rows = (
             " & ".join(map(escape_latex, row)) + r" \\" for row in [self.header, *self.rows]
         )
         body = [f"\\midrule\n{row}" if i in self.rules else row for i, row in enumerate(rows)]
         spec = "l" * self.labels + "c" * (len(self.header) - self.labels)
         opening = [rf"\begin{{tabular}}{{{spec}}}", r"\toprule", header, r"\midrule"]
-        return "\n".join([*opening, *body, r"\bottomrule", r"\end{tabular}"])
+        tabular = "\n".join([*opening, *body, r"\bottomrule", r"\end{tabular}"])
+        letters, columns = sum(self.widths), len(self.header)
+        if letters * LATEX_SIZES[largest] + 12 * columns <= NARROW_TEXT:
+            return tabular
+        # LaTeX would let the last columns run off the page.
+        room = min((WIDE_TEXT - 6 * columns) / letters, LATEX_SIZES[largest])
+        fitting = (size for size, digit in LATEX_SIZES.items() if digit <= room)
+        style = rf"\{next(fitting, 'tiny')}\setlength{{\tabcolsep}}{{3pt}}"
+        return f"\\makebox[\\linewidth]{{{style}%\n{tabular}}}"
+
+    @property
+    def widths(self) -> list[int]:
+        """How many letters wide each column is."""
+        return [max(map(_width, column)) for column in zip(self.header, *self.rows, strict=True)]
 
     def _padded(self, escape: Callable[[str], str]) -> list[list[str]]:
         columns = []

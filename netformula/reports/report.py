@@ -67,10 +67,14 @@ class Report:
         """LaTeX that needs the booktabs package."""
         parts = [rf"\textbf{{{escape_latex(self.title)}}}"] if self.title else []
         if self.facts:
-            rows = [rf"{escape_latex(k)} & {escape_latex(v)} \\" for k, v in self.facts.items()]
+            rows = [
+                rf"{escape_latex(name)} & \raggedright {escape_latex(value)} \tabularnewline"
+                for name, value in self.facts.items()
+            ]
             parts.append(_lines([r"\begin{tabular}{lp{0.6\linewidth}}", *rows, r"\end{tabular}"]))
         for heading, grid in self._grids.items():
-            parts += [rf"\emph{{{escape_latex(heading)}}}" if heading else "", grid.latex()]
+            parts += [rf"\emph{{{escape_latex(heading)}}}"] * bool(heading)
+            parts.append(grid.latex("footnotesize"))
         parts.append(self._latex_notes())
         body = _lines(parts, "\n\\par\\medskip\n")
         opening = r"\begin{center}\footnotesize\setlength{\tabcolsep}{3pt}"

@@ -100,3 +100,24 @@ def test_latex_compiles(tmp_path):
     (tmp_path / "paper.tex").write_text(preamble + body + r"\end{document}", encoding="utf-8")
     command = ["pdflatex", "-halt-on-error", "-interaction=batchmode", "-draftmode", "paper.tex"]
     assert subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=60).returncode == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("program", ["pdflatex", "soffice"])
+def test_a_wide_table_prints_every_number_whole(program, tmp_path):
+    if not (shutil.which(program) and shutil.which("pdftotext")):
+        pytest.skip(f"{program} or pdftotext is absent")
+    fits = [made({"nodematch.department.Sociology": 10 + k}) for k in range(6)]
+    table = nf.table(fits, intervals=True)
+    table.to_docx(tmp_path / "paper.docx")
+    preamble = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
+    (tmp_path / "paper.tex").write_text(preamble + table.to_latex() + r"\end{document}")
+    profile = f"-env:UserInstallation={tmp_path.as_uri()}"
+    options = {
+        "pdflatex": ["-halt-on-error", "paper.tex"],
+        "soffice": [profile, "--headless", "--convert-to", "pdf", "paper.docx"],
+    }
+    for command in ([program, *options[program]], ["pdftotext", "-layout", "paper.pdf"]):
+        subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=120, check=True)
+    printed = (tmp_path / "paper.txt").read_text(encoding="utf-8").replace(" ", "")
+    assert "".join(table.to_frame().iloc[1]).replace(" ", "") in printed
