@@ -12,6 +12,7 @@ from .results.imputations import pool as pool
 from .results.tables import table as table
 from .results.comparison import compare as compare
 from .results.results import Results as Results
+from .robustness.wrapper import robust as robust
 from .storage import load as load
 from .backends.ergm.observed import statistics as statistics
 from .backends.choice.model import choice as choice
@@ -23,3 +24,7 @@ from .backends.events.model import rem as rem
 from .data.events import Events as Events
 from .cognitive.structure import CognitiveStructure as CognitiveStructure
 from .backends.ergm.multiple.temporal import tergm as tergm
+from .many.fits import fit_many as fit_many
+from .backends.ergm.extending.checking import check_term as check_term
+from .backends.ergm.extending.definition import ergm_term as ergm_term
+from .backends.index import terms as terms

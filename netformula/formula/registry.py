@@ -1,6 +1,7 @@
 """A registry of terms: plain functions, called with a formula's arguments."""
 
 import inspect
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
@@ -38,6 +39,14 @@ class Entry:
     @property
     def signature(self) -> str:
         return signature_text(self.name, self.parameters)
+
+
+class OwnTerm(ABC):
+    """As the ``own_term`` of a caller's function, it makes a term of that function."""
+
+    @abstractmethod
+    def entry(self, registry: "Registry", name: str, function: Callable[..., Any]) -> Entry:
+        """The function as a term of this registry, under the name that the formula gave it."""
 
 
 class Registry:
@@ -91,7 +100,7 @@ class Registry:
     def build(self, term: Term, context: Any, scope: Scope, kind: str | None = None) -> Any:
         """Call a term's function with its arguments. Any error of ours gains a caret."""
         with term.span.blamed():
-            entry = self._entry(term, kind)
+            entry = self._entry(term, scope, kind)
             if term.factors:
                 return entry.function(context, *term.factors)
             parameters = entry.parameters
@@ -103,7 +112,7 @@ class Registry:
                 if parameter in entry.quoted:
                     return Quoted.of(node, scope)
                 result = evaluate(node, scope)
-                if isinstance(defaults.get(parameter), bool) and parameter != "levels":
+                if isinstance(defaults.get(parameter), bool | np.bool_) and parameter != "levels":
                     return _flag(parameter, result, node)
                 return result
 
@@ -111,13 +120,22 @@ class Registry:
             extra = [value(starred, node) for node in rest]
             return entry.function(context, *split_positional(parameters, values, extra), **values)
 
-    def _entry(self, term: Term, kind: str | None) -> Entry:
-        if term.name not in self.entries:
-            if term.factors:
-                raise FormulaError(f"An interaction is not a {self.noun}. Join them with +.")
-            nearest = did_you_mean(term.name, self.entries)
-            raise FormulaError(f"There is no {self.noun} {term.name!r}.{nearest}")
-        entry = self.entries[term.name]
+    def _entry(self, term: Term, scope: Scope, kind: str | None) -> Entry:
+        variable = scope.variables.get(term.name)
+        own = vars(variable).get("own_term") if inspect.isfunction(variable) else None
+        if isinstance(own, OwnTerm):
+            if term.name in self.entries:
+                raise FormulaError(f"There is already a {self.noun} {term.name}. Rename your own.")
+            entry = own.entry(self, term.name, scope.variable(term.name))
+        elif term.name in self.entries:
+            entry = self.entries[term.name]
+        elif term.factors:
+            raise FormulaError(f"An interaction is not a {self.noun}. Join them with +.")
+        else:
+            hint = did_you_mean(term.name, self.entries)
+            if inspect.isfunction(variable):
+                hint += " To make a term of your function, mark it with @nf.ergm_term."
+            raise FormulaError(f"There is no {self.noun} {term.name!r}.{hint}")
         if kind is not None and entry.kinds and kind not in entry.kinds:
             raise FormulaError(
                 f"{term.name} is for {' or '.join(entry.kinds)} {self.data}, not {kind} ones."

@@ -50,7 +50,9 @@ class Scope:
         yield from (name for name in self.variables if not name.startswith("_"))
 
     def __getitem__(self, name: str) -> Any:
-        if name in self.covariates:
-            return self.covariates[name]
+        return self.covariates[name] if name in self.covariates else self.variable(name)
+
+    def variable(self, name: str) -> Any:
+        """One of the caller's variables, which is recorded as used."""
         self.used[name] = self.variables[name]
         return self.used[name]
