@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from netformula.data.columns import PLAIN
 from netformula.errors import DataError, FormulaError, did_you_mean, listing
 
 from .evaluation import Quoted
@@ -74,9 +75,11 @@ def node_numbers(
     for column in _read(nodes, spec, rows, ids, owner)[1]:
         values = vector(column.values)
         if values.dtype == object:
+            # One stray cell turns a column into text, and it is the one to show.
+            levels = sorted(column.levels, key=lambda level: bool(PLAIN.fullmatch(str(level))))
             raise DataError(
                 f"The attribute {column.name} is not numeric: it holds"
-                f" {listing(map(repr, column.levels), most=3)}. {hint}".rstrip()
+                f" {listing(map(repr, levels), most=3)}. {hint}".rstrip()
             )
         if (infinite := np.isinf(numbers(values))).any():
             where = _nodes_at(nodes, rows, ids, infinite)
