@@ -18,6 +18,8 @@ from netformula.backends.ergm.structs import Struct, numba_type
 from netformula.compilation import OPTIONS, prepare_cache
 
 Move = Literal["triadic", "reciprocal"]
+TRIADIC: frozenset[Move] = frozenset({"triadic"})
+RECIPROCAL: frozenset[Move] = frozenset({"reciprocal"})
 
 _compiling = threading.Lock()
 

@@ -1,7 +1,20 @@
 """The terms of random graph models, a file a family. Importing a file registers its terms."""
 
 from netformula.backends.ergm import operators  # noqa: F401
-from netformula.backends.ergm.terms import dyadic, partners  # noqa: F401
+from netformula.backends.ergm.terms import (  # noqa: F401
+    covariates,
+    degrees,
+    differences,
+    diversity,
+    mixing,
+    nodal,
+    partners,
+    paths,
+    ratios,
+    reciprocity,
+    triads,
+    two_mode,
+)
 from netformula.backends.ergm.terms import several, temporal  # noqa: F401
 from netformula.backends.ergm.terms.context import TERMS, Context
 
