@@ -42,7 +42,7 @@ def fit_regression(model: ERGM, pseudo: bool) -> ERGMResults:
         theta = regression.with_infinite(theta, free & part.linear)
     theta, maximum = _maximize(model, regression, theta, free)
     estimated = free & np.isfinite(theta)
-    return _results(
+    return results_at(
         model,
         theta,
         estimated,
@@ -91,10 +91,12 @@ def _starts(model: ERGM, theta: np.ndarray, free: np.ndarray) -> Iterator[np.nda
             continue
 
 
-def fit_monte_carlo(model: ERGM, seed: int, precision: float) -> ERGMResults:
+def fit_monte_carlo(
+    model: ERGM, seed: int, precision: float, origin: np.ndarray | None = None
+) -> ERGMResults:
     """The maximum likelihood estimate, to within ``precision`` standard errors."""
     part = model.parts[0]
-    origin = independent_start(model)
+    origin = independent_start(model) if origin is None else origin
     theta = with_extremes(model.parts, origin, ~model.offsets, model.exog_names)
     free = ~model.offsets & np.isfinite(theta)
     options: dict[str, Any] = {
@@ -111,20 +113,20 @@ def fit_monte_carlo(model: ERGM, seed: int, precision: float) -> ERGMResults:
             theta, free = np.where(held, model.start, theta), free & ~held
             options["status"] = dict.fromkeys(np.array(model.exog_names)[held], "constrained")
         if not free.any():
-            return _results(model, theta, free, np.empty((0, 0)), **options)
+            return results_at(model, theta, free, np.empty((0, 0)), **options)
         try:
             estimate = _search(model, ensemble, theta, free, precision)
         except SearchFailed as failure:
             last, partial = failure.last, None
             if last is not None:
                 options |= {"estimate": last, "converged": False}
-                partial = _results(model, last.theta, last.free, last.information, **options)
+                partial = results_at(model, last.theta, last.free, last.information, **options)
             raise explain(model, failure, partial) from None
     if (bounded := free & ~estimate.free).any():
         names = np.array(model.exog_names)[bounded]
         options["status"] = options.get("status", {}) | dict.fromkeys(names, "bound")
         options["notes"] = [f"The other standard errors take {listing(names)} as known."]
-    return _results(
+    return results_at(
         model, estimate.theta, estimate.free, estimate.information, estimate=estimate, **options
     )
 
@@ -158,7 +160,7 @@ def _search(
     raise failure
 
 
-def _results(
+def results_at(
     model: ERGM, theta: np.ndarray, free: np.ndarray, information: np.ndarray, **options: Any
 ) -> ERGMResults:
     names = pd.Index(model.exog_names)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from netformula.backends.ergm.evaluation import Evaluator, stack
+from netformula.backends.ergm.evaluation import stack
 from netformula.backends.ergm.mixing import varies
 from netformula.backends.ergm.part import Part
 from netformula.backends.ergm.sampler.ensemble import Ensemble
@@ -19,7 +19,7 @@ def with_extremes(
     most = least.copy()
     for part in parts:
         lower, upper = stack(part.statistics, "lower"), stack(part.statistics, "upper")
-        values = Evaluator(part.statistics, part.network, theta).values
+        values = part.observed_values(theta)
         at_lower, at_upper = (
             (lower == upper) | (np.isclose(values, bound, rtol=1e-12) & part.is_complete)
             for bound in (lower, upper)

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from netformula.backends.ergm import robust
 from netformula.backends.ergm.constraints import sample_space
 from netformula.backends.ergm.design import count_free_dyads
 from netformula.backends.ergm.fitting import fit_monte_carlo, fit_regression
@@ -17,12 +18,14 @@ from netformula.backends.ergm.observation import checked_rates, describe_observa
 from netformula.backends.ergm.observed import data_of
 from netformula.backends.ergm.part import Part
 from netformula.backends.ergm.postfit import simulation
+from netformula.backends.ergm.postfit.pseudo_errors import COV_TYPES, with_errors
 from netformula.backends.ergm.results import ERGMResults
 from netformula.backends.ergm.statistic import Statistic
 from netformula.backends.ergm.terms import Context
 from netformula.data.network import Network, as_network
 from netformula.errors import DataError, FormulaError, NetformulaError, listing, require_choice
 from netformula.estimation.seeds import Seed, resolve_seed
+from netformula.estimation.worst_case import Problem
 from netformula.formula import Scope, parse, update
 from netformula.storage import Variables
 
@@ -33,15 +36,23 @@ def ergm(
     constraints: str | None = None,
     offset: Sequence[float] | float | None = None,
     misreport: tuple[float, float] | None = None,
+    *,
+    target_stats: Any = None,
 ) -> "ERGM":
     """An exponential-family random graph model of a network, or of a list or dict of networks.
 
     ``constraints`` is R's text, such as ``"bd(maxout=5)"``. ``offset`` lists the coefficients of the
     ``offset(...)`` terms in order. ``misreport`` is the pair of known false-positive and
-    false-negative rates with which ties were reported.
+    false-negative rates with which ties were reported. With ``target_stats``, in order or by name,
+    the model is fitted to these statistics, and the network gives only the nodes.
     """
     scope = Scope.of_caller()
     data = data_of(parse(formula), net, scope)
+    if target_stats is not None:
+        from netformula.backends.ergm.targets import TargetERGM
+
+        arguments = constraints, offset, misreport
+        return TargetERGM(formula, data, scope, *arguments, target_stats=target_stats)
     if is_several(data):
         from netformula.backends.ergm.multiple.pooled import PooledERGM
 
@@ -120,13 +131,23 @@ class ERGM:
         return facts | ({"Constraints": self.constraints} if self.constraints else {})
 
     def fit(
-        self, method: str = "auto", seed: Seed = None, precision: float = PRECISION
+        self,
+        method: str = "auto",
+        seed: Seed = None,
+        precision: float = PRECISION,
+        *,
+        cov_type: str = "naive",
+        nsim: int = 500,
+        n_jobs: int | None = None,
     ) -> ERGMResults:
         """Estimate the coefficients, or raise an `EstimationError` that says why not.
 
         ``method`` is "auto" (exact if the dyads are independent, else "mcmle"), "exact", "mcmle"
         or "mple". A Monte Carlo fit runs until no coefficient's Monte Carlo error passes
         ``precision`` standard errors; halving it takes four times as long.
+
+        An MPLE's standard errors are those of a logistic regression, unless ``cov_type`` is
+        "sandwich" or "bootstrap". These simulate ``nsim`` networks, in ``n_jobs`` processes.
         """
         require_choice("method", method, ["auto", "exact", "mcmle", "mple"])
         if not (isinstance(precision, Real) and 0.001 <= precision <= 0.25):
@@ -136,7 +157,18 @@ class ERGM:
             raise NetformulaError(
                 'Only a dyad-independent model has an exact fit. Use method="mcmle".'
             )
-        if method == "mcmle" or (method == "auto" and not self.is_independent):
+        require_choice("cov_type", cov_type, COV_TYPES)
+        if cov_type != "naive" and method != "mple":
+            raise NetformulaError('cov_type corrects a pseudo-likelihood: use it with method="mple".')
+        if method == "auto":
+            method = "exact" if self.is_independent else "mcmle"
+        fit = self._fit(method, seed, precision)
+        if fit.method == "mple" or cov_type != "naive":
+            return with_errors(fit, cov_type, nsim, seed, n_jobs)
+        return fit
+
+    def _fit(self, method: str, seed: int, precision: float) -> ERGMResults:
+        if method == "mcmle":
             return fit_monte_carlo(self, seed, precision)
         return fit_regression(self, pseudo=not self.is_independent)
 
@@ -172,9 +204,24 @@ class ERGM:
         terms = parse(formula).terms
         return [Context(part.network, scope, counts=True).build(terms) for part in self.parts]
 
-    def update(self, change: str) -> Self:
-        """The model with other terms, as in ``"+ triangle"`` or ``"- mutual + gwesp"``."""
-        state = self.to_state() | {"formula": update(self.formula, change)}
+    @property
+    def keys(self) -> pd.Index | None:
+        """The names of the parts, if the model is of a collection of networks."""
+        return None
+
+    def acting_on(self) -> list[tuple[np.ndarray, list[Part]]]:
+        """Masks of coefficients, each with parts whose free dyads are those that they act on."""
+        return [(np.ones(len(self.exog_names), dtype=bool), self.parts)]
+
+    def update(self, change: str = ".", **options: Any) -> Self:
+        """The model with other terms, as in ``"+ triangle"`` or ``"- mutual + gwesp"``.
+
+        ``options`` replace the arguments that it was built with, such as ``constraints``.
+        """
+        state = self.to_state()
+        for name in options:
+            require_choice("An option", name, [k for k in state if k not in ("formula", "variables")])
+        state |= {"formula": update(self.formula, change), **options}
         state["variables"] = {**Scope.of_caller().variables, **state["variables"]}
         return self.from_state(state)
 
@@ -184,6 +231,10 @@ class ERGM:
 
     def _data(self) -> Any:
         return self.network
+
+    def worst_case(self, by_actor: Any = None) -> Problem:
+        """What `nf.robust` needs of this model."""
+        return robust.problem(self, by_actor)
 
     def to_state(self) -> dict[str, Any]:
         return {

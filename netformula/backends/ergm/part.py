@@ -56,6 +56,7 @@ class Part:
     statistics: Sequence[Statistic]
     space: Space = field(default_factory=Space)
     misreport: tuple[float, float] | None = None
+    target: np.ndarray | None = None  # stands for the data; the network is then only a start
 
     @property
     def is_complete(self) -> bool:
@@ -79,6 +80,12 @@ class Part:
         """What the dyad-independent log-odds depend on."""
         everything = (*self.statistics, *self.space.offsets)
         return Dyadic.joint([statistic.dyadic for statistic in everything if statistic.dyadic])
+
+    def observed_values(self, theta: np.ndarray) -> np.ndarray:
+        """The statistics of the data, at the decays in theta."""
+        if self.target is not None:
+            return self.target
+        return Evaluator(self.statistics, self.network, theta).values
 
     def within(self, space: Space) -> "Part":
         return replace(self, space=self.space + space)

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
 from netformula.backends.ergm.advice import explain
 from netformula.backends.ergm.evaluation import Evaluator
@@ -14,8 +15,11 @@ from netformula.backends.ergm.likelihood import log_likelihood
 from netformula.backends.ergm.mcmle import PRECISION, Estimate, SearchFailed
 from netformula.backends.ergm.part import Part
 from netformula.backends.ergm.postfit import simulation
+from netformula.backends.ergm.postfit.diagnostics import Diagnostics, diagnose
 from netformula.backends.ergm.postfit.gof import Statistics, goodness_of_fit
 from netformula.backends.ergm.postfit.gof_results import GoodnessOfFit
+from netformula.backends.ergm.postfit.margins import MarginalEffects, marginal_effects
+from netformula.backends.ergm.postfit.prediction import predict
 from netformula.backends.ergm.regression import Regression
 from netformula.backends.ergm.sampler.chains import Runaway
 from netformula.backends.ergm.sampler.ensemble import Ensemble
@@ -100,17 +104,58 @@ class ERGMResults(Results):
             self.model, self.theta, statistics, nsim, seed, unobserved=unobserved, fit=self
         )
 
+    @property
+    def _is_relative(self) -> bool:
+        return self.llf_kind != "pseudo" and not self.model.parts[0].space.is_independent
+
+    def diagnostics(self, seed: Seed = None) -> Diagnostics:
+        """Run new chains at the estimate, and say whether they mix and centre on the data."""
+        return diagnose(self, seed)
+
+    def predict(
+        self,
+        pairs: Any = None,
+        kind: str = "auto",
+        *,
+        nsim: int = 100,
+        seed: Seed = None,
+        chunksize: int | None = None,
+    ) -> Any:
+        """The probability of a tie for each pair: a DataFrame of source, target and probability.
+
+        ``pairs`` is a table or a list of pairs of ids, "ties" or "unobserved"; by default all.
+        ``kind`` is "conditional" on the rest of the network (the default, where constraints allow
+        it), "simulated" (under the model alone) or "imputed" (given all the data). What is not
+        known is averaged over ``nsim`` draws. With ``chunksize`` it is an iterator of tables.
+        """
+        self._require_convergence("predict from")
+        return predict(self, pairs, kind, nsim, seed, chunksize)
+
+    def get_margeff(
+        self, *, dummy: bool = False, nsim: int = 20, seed: Seed = None
+    ) -> MarginalEffects:
+        """Each term's average effect on the probability of a tie, given the rest of the network.
+
+        With ``dummy``, a change statistic that is 0 or 1 gets the difference between the two in
+        place of the derivative. A network that is not wholly known is imputed ``nsim`` times.
+        """
+        self._require_convergence("take marginal effects from")
+        return marginal_effects(self, dummy, nsim, seed)
+
+    def odds_ratios(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Exponentiated coefficients and intervals. A decay is no log-odds, and is left out."""
+        return super().odds_ratios(alpha)[~self.model.parts[0].shapes]
+
     def _log_likelihood(self) -> tuple[float, float]:
-        if self.llf_kind == "relative":
-            return self._along_path(
-                np.where(self.model.offsets, self.theta, self.model.start), self.theta
-            )
-        assert self.origin is not None
-        return self._along_path(self.origin, self.theta)
+        null = np.where(self.model.offsets, self.theta, self.model.start)
+        origin = null if self._is_relative else self.origin
+        assert origin is not None
+        value, error = self._along_path(origin, self.theta, guarded=self.llf_kind != "worst-case")
+        return value - self.settings.get("worst-case loss", 0.0), error
 
     def _null_log_likelihood(self) -> float:
         model, null = self.model, self.model.start
-        if self.llf_kind == "relative":
+        if self._is_relative:
             return 0.0
         if self.llf_kind == "pseudo":
             return Regression(model.parts, pseudo=True).evaluate(null)[0]
@@ -121,7 +166,7 @@ class ERGMResults(Results):
     def _along_path(
         self, origin: np.ndarray, theta: np.ndarray, guarded: bool = True
     ) -> tuple[float, float]:
-        model, relative = self.model, self.llf_kind == "relative"
+        model, relative = self.model, self._is_relative
         if model.is_independent:
             return Regression(model.parts).evaluate(theta)[0], 0.0
         spacing = max(self.estimate.spacing / 2, 1) if self.estimate else 4

@@ -3,8 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from netformula.backends.ergm.multiple.forecast import forecast
+from netformula.backends.ergm.dyad_values import listed_statistic
 from netformula.backends.ergm.multiple.group import Group, build_with_history
 from netformula.backends.ergm.multiple.pooled import (
     PooledERGM,
@@ -14,6 +17,9 @@ from netformula.backends.ergm.multiple.pooled import (
 from netformula.backends.ergm.multiple.results import TemporalERGMResults
 from netformula.backends.ergm.multiple.series import Series
 from netformula.backends.ergm.observed import data_of
+from netformula.backends.ergm.part import FIXED, Part, Space
+from netformula.backends.ergm.postfit.simulation import coefficients
+from netformula.estimation.seeds import Seed
 from netformula.formula import Scope, parse
 
 _TEMPORAL = {"Form", "Persist", "Diss", "Cross", "Change", "memory", "delrecip"}
@@ -57,6 +63,35 @@ class TemporalERGM(PooledERGM):
 
     def _group(self, data: Any) -> Series:
         return Series(data, *self._options)
+
+    def acting_on(self) -> list[tuple[np.ndarray, list[Part]]]:
+        """Form acts on the dyads that had no tie, and Persist and Diss on those that had."""
+        operators = pd.Index(self.exog_names).str.extract(r"^(Form|Persist|Diss)[(~]")[0]
+        groups = [(operators.isna().to_numpy(), self.parts)]
+        for names, had, lacked in (["Form"], FIXED, 0.0), (["Persist", "Diss"], 0.0, FIXED):
+            parts = []
+            for part, member in zip(self.parts, self.group.members, strict=True):
+                past = listed_statistic([""], member.earlier[0], part.network.n_nodes, had, lacked)
+                parts.append(part.within(Space(offsets=(past,))))
+            groups.append((operators.isin(names).to_numpy(), parts))
+        return [group for group in groups if group[0].any()]
+
+    def forecast(
+        self,
+        params: Any,
+        steps: int = 1,
+        nsim: int = 1,
+        seed: Seed = None,
+        output: str = "networks",
+        *,
+        like: Any = None,
+    ) -> Any:
+        """Continue the series: a list of ``nsim`` lists of ``steps`` waves, each given the last.
+
+        With ``output="statistics"`` it is a DataFrame, by draw and step. The new waves keep the
+        nodes, attributes and covariates of the last one, or take those of the network ``like``.
+        """
+        return forecast(self, coefficients(self, params), steps, nsim, seed, output, like)
 
     def to_state(self) -> dict[str, Any]:
         return super().to_state() | {

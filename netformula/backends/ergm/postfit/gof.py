@@ -120,7 +120,7 @@ def counts_by_part(
         for part, tables, draws in zip(model.parts, wanted, free, strict=True):
             counter = _Counter(part, theta, tables, masked=unobserved == "mask")
             if part.is_complete or unobserved == "mask":
-                observed = [counter(part.network.ties)]
+                observed = [counter(part.network.ties, part.target)]
             else:
                 observed = next(given).measured(nsim, counter)
             yield Counts(counter.frames(observed), counter.frames(draws.measured(nsim, counter)))
@@ -179,14 +179,21 @@ def _tables(model: ERGM, theta: np.ndarray, statistics: Statistics) -> list[dict
     """For each part, what the names and terms in ``statistics`` ask for."""
     network, scope = model.parts[0].network, Scope.of_caller()
     text: Any = _DEFAULTS[network.kind] if statistics is None else statistics
+    targeted = model.parts[0].target is not None
+    if targeted and statistics is None:
+        text = "model"
     if isinstance(text, Iterable) and not isinstance(text, str):
         text = " + ".join(map(str, text))
     by_name: dict[str, list[_Table]] = {}
-    formula = parse(text).terms
-    for term in formula:
+    for term in parse(text).terms:
         if (name := str(term)) == "model":
             names, projections = simulation.statistic_columns(model, theta)
             by_name[name] = [_projected(names, projection) for projection in projections]
+        elif targeted:
+            raise term.error(
+                f"No network was observed to compare {name} with. To see what the fit implies, "
+                'use simulate(output="statistics", monitor=...).'
+            )
         elif name in DISTRIBUTIONS:
             if network.kind not in DISTRIBUTIONS[name].kinds:
                 raise term.error(

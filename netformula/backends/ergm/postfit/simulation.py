@@ -44,33 +44,40 @@ def require_room(nsim: int, numbers_each: float) -> None:
         )
 
 
-def coefficients(model: ERGM, params: Any) -> np.ndarray:
-    """All the coefficients, from a list in order or by name. Offsets may be left out."""
-    names, theta = pd.Index(model.exog_names), model.start
-    given = np.ones(len(names), dtype=bool)
-    if isinstance(params, pd.Series) and params.index.dtype.kind in "iu":
-        params = params.to_numpy()
-    if isinstance(params, Mapping | pd.Series):
-        keys = pd.Index(list(params.keys()))
+def named_values(model: ERGM, given: Any, argument: str, defaults: np.ndarray) -> np.ndarray:
+    """A number for each coefficient, from a list in order or by name. Offsets may be left out."""
+    names, typed = pd.Index(model.exog_names), given
+    covered = np.ones(len(names), dtype=bool)
+    if isinstance(given, pd.Series) and given.index.dtype.kind in "iu":
+        given = given.to_numpy()
+    if isinstance(given, Mapping | pd.Series):
+        keys = pd.Index(list(given.keys()))
         if len(unknown := keys.difference(names, sort=False)):
             raise NetformulaError(
                 f"The model has no coefficient {unknown[0]!r}.{did_you_mean(unknown[0], names)}"
             )
-        given = names.isin(keys)
-        if len(lacking := names[~given & ~model.offsets]):
-            raise NetformulaError(f"params lacks a value for {listing(lacking)}.")
-        params = [params[name] for name in names[given]]
+        covered = names.isin(keys)
+        if len(lacking := names[~covered & ~model.offsets]):
+            raise NetformulaError(f"{argument} lacks a value for {listing(lacking)}.")
+        given = [given[name] for name in names[covered]]
     try:
-        values = np.array(params, dtype=float, ndmin=1)
+        values = np.array(given, dtype=float, ndmin=1)
     except (TypeError, ValueError):
         values = np.empty((0, 0))
-    if given.all() and values.shape != given.shape:
-        given = ~model.offsets
-    if values.shape != (given.sum(),):
+    if covered.all() and values.shape != covered.shape:
+        covered = ~model.offsets
+    if values.shape != (covered.sum(),):
         raise NetformulaError(
-            f"params needs a number for each of {listing(names[given])}, but got {params!r}."
+            f"{argument} needs a number for each of {listing(names[covered])}, but got {typed!r}."
         )
-    theta[given] = values
+    complete = defaults.copy()
+    complete[covered] = values
+    return complete
+
+
+def coefficients(model: ERGM, params: Any) -> np.ndarray:
+    """All the coefficients, checked."""
+    names, theta = pd.Index(model.exog_names), named_values(model, params, "params", model.start)
     # A fit reports NaN for a statistic that its constraints hold still.
     if np.isnan(theta).any() and model.parts[0].space.is_independent:
         raise NetformulaError(f"params has no number for {listing(names[np.isnan(theta)])}.")
@@ -110,9 +117,23 @@ def draws_by_part(
         yield Draws(part, theta, seeds, n_chains=2 if nsim < 400 else 4, guarded=guard, **options)
 
 
+def plausible_ties(
+    fit: ERGMResults, part: Part, nsim: int, seed: Seed, given: bool = True
+) -> list[np.ndarray]:
+    """The ties of one part in draws from a fit: ``given`` the data, which may leave only theirs."""
+    if given and part.target is None:
+        if part.is_complete:
+            return [part.network.ties]
+        part = given_data(part)
+    with simulating(fit.model, fit, nsim) as bar:
+        (draws,) = draws_by_part([part], fit.theta, seed, nsim, guarded=True, bar=bar)
+        require_room(nsim, draws.n_ties)
+        return draws.measured(nsim, lambda ties, _: ties)
+
+
 def statistic_columns(model: ERGM, theta: np.ndarray) -> tuple[list[str], list[np.ndarray]]:
     """The names of the model's statistics, and the matrix that takes each part's to them."""
-    if len(model.parts) > 1:
+    if model.keys is not None:
         return model.exog_names, [part.jacobian(theta) for part in model.parts]
     names = names_of(model.parts[0].statistics)
     return names, [np.eye(len(names))]
@@ -142,6 +163,8 @@ def simulate(
     require_count("interval", 1 if interval is None else interval)
     if monitor is not None and output == "networks":
         raise NetformulaError('monitor adds columns to a table: use it with output="statistics".')
+    if impute and model.parts[0].target is not None:
+        raise NetformulaError("No network was observed, so none can be imputed. Use simulate().")
     parts = [given_data(part) for part in model.parts] if impute else model.parts
     options = {"guarded": fit is not None, "burn_in": burn_in, "interval": interval}
     with simulating(model, fit, nsim * len(parts)) as bar:

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from netformula.backends.ergm.evaluation import Evaluator
 from netformula.backends.ergm.observation import given_data
 from netformula.backends.ergm.part import Part
 from netformula.backends.ergm.sampler.chains import Sampler
@@ -93,7 +92,7 @@ class Ensemble:
         key = theta[self.parts[0].shapes].tobytes()
         if self._observed is None or self._observed[0] != key:
             complete = ((index, part) for index, part in enumerate(self.parts) if part.is_complete)
-            values = {k: Evaluator(p.statistics, p.network, theta).values for k, p in complete}
+            values = {k: p.observed_values(theta) for k, p in complete}
             self._observed = key, values
         return self._observed[1]
 
