@@ -166,13 +166,18 @@ def clustered(information: Array, scores: Array, clusters: ArrayLike | None = No
     Stata's factor G / (G - 1) for G clusters. They are centred, which matters only at a penalised
     maximum, where they do not sum to zero.
     """
+    return sandwich(information, summed_squares(scores, clusters, len(information)))
+
+
+def summed_squares(scores: Array, clusters: ArrayLike | None, size: int) -> Array:
+    """The middle of `clustered`, for an estimate of ``size`` coefficients."""
     if clusters is not None:
         scores = pd.DataFrame(scores).groupby(np.asarray(clusters), dropna=False).sum().to_numpy()
-    count, size = scores.shape
+    count = len(scores)
     if count <= size:
         raise EstimationError(
             f"Sandwich standard errors need more clusters than coefficients, but there are "
             f"{count} for {size}. Use the ordinary standard errors, or fewer terms."
         )
     centred = scores - scores.mean(axis=0)
-    return sandwich(information, centred.T @ centred * (count / (count - 1)))
+    return centred.T @ centred * (count / (count - 1))

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 _ARGUMENTS = [
     *("nobs", "method", "llf", "llnull", "llf_kind", "llf_mc_se"),
-    *("converged", "seed", "settings", "facts", "notes"),
+    *("converged", "seed", "settings", "facts", "notes", "caveats"),
 ]
 _LABELS = ["formula", "title", "observations", "version"]
 
@@ -48,6 +48,7 @@ class Results:
       (driven there by a penalty or a tolerance). Any other infinite one is "infinite".
     - ``llf=None`` defers to `_log_likelihood`, and ``llnull=None`` to `_null_log_likelihood`.
     - ``facts`` and ``notes`` go into the summary, above and below the table.
+    - ``caveats`` names the coefficients that get no stars whatever their p-value, and says why.
     - `_sample` says which fits can be compared, and `_extends` which can be tested.
     - ``stored`` names the subclass's own attributes that a saved fit keeps (see `storage`).
     """
@@ -76,6 +77,7 @@ class Results:
         settings: Mapping[str, Any] | None = None,
         facts: Mapping[str, object] | None = None,
         notes: Iterable[str] = (),
+        caveats: Mapping[str, str] | None = None,
     ) -> None:
         require_choice("llf_kind", llf_kind, summaries.LIKELIHOODS)
         self._model = Deferred(model)
@@ -89,6 +91,7 @@ class Results:
         self.settings = dict(settings or {})
         self.facts = {str(name): value for name, value in dict(facts or {}).items()}
         self.notes = [str(note) for note in notes]
+        self.caveats = {str(name): str(why) for name, why in dict(caveats or {}).items()}
         self._params = pd.Series(params, dtype=float, copy=True).rename(None)
         names = self._params.index
         self._status = pd.Series(
@@ -305,6 +308,10 @@ class Results:
     @property
     def _method_label(self) -> str:
         return self.method_labels.get(self.method, self.method)
+
+    @property
+    def _starred_pvalues(self) -> pd.Series:
+        return self.pvalues.mask(self._params.index.isin(self.caveats))
 
     @property
     def _trusted_bse(self) -> pd.Series:

@@ -37,9 +37,9 @@ def select(
         raise _unknown(unknown[0], "rename", names)
     label_of = {name: rename.get(name, name) for name in names}
 
-    kept = names if keep is None else _matching(keep, "keep", label_of)
-    dropped = _matching(drop, "drop", label_of)
-    ordered = dict.fromkeys([*_matching(order, "order", label_of), *kept])
+    kept = names if keep is None else matching(keep, "keep", label_of)
+    dropped = matching(drop, "drop", label_of)
+    ordered = dict.fromkeys([*matching(order, "order", label_of), *kept])
     shown = [name for name in ordered if name in kept and name not in dropped]
     if not shown:
         raise NetformulaError("No coefficient is left to show.")
@@ -64,20 +64,24 @@ def _estimates(fit: Results, alpha: float, odds_ratios: bool) -> pd.DataFrame:
     if odds_ratios:
         frame = fit.odds_ratios(alpha).rename(columns={"odds_ratio": "estimate"})
     se = fit.bse * (frame["estimate"] if odds_ratios else np.float64(1))
-    return frame.assign(se=se, pvalue=fit.pvalues, status=fit.status)
+    return frame.assign(se=se, pvalue=fit._starred_pvalues, status=fit.status)
 
 
-def _matching(wanted: Names, argument: str, label_of: Mapping[str, str]) -> list[str]:
+def matching(wanted: Names, argument: str, label_of: Mapping[str, str]) -> list[str]:
     """Coefficients by name or label, or else by their term, as in "nodefactor.Race"."""
     found = []
     for item in [wanted] if isinstance(wanted, str) else [] if wanted is None else wanted:
-        matches = [name for name, label in label_of.items() if item in (name, label)] or [
-            name for name in label_of if name.startswith((f"{item}.", f"{item}["))
-        ]
+        matches = [name for name, label in label_of.items() if item in (name, label)]
+        matches = matches or of_term(item, label_of)
         if not matches:
             raise _unknown(item, argument, list(label_of))
         found += matches
     return found
+
+
+def of_term(term: str, names: Iterable[str]) -> list[str]:
+    """The coefficients that a term gives, as "gwesp" gives "gwesp.fixed.0.5"."""
+    return [name for name in names if name.startswith((f"{term}.", f"{term}["))]
 
 
 def _unknown(name: str, argument: str, names: list[str]) -> NetformulaError:

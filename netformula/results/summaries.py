@@ -53,12 +53,12 @@ def summary(fit: Results, alpha: float, digits: int, likelihood: bool = True) ->
     if likelihood and fit.converged:
         facts |= _fit_statistics(fit)
 
-    frame, status = fit.summary_frame(alpha), fit.status
+    frame, status, starred = fit.summary_frame(alpha), fit.status, fit._starred_pvalues
     rows = []
     for name, values, kind in zip(frame.index, frame.to_numpy(), status, strict=True):
         cells: list[str] = [number(value, digits) for value in values]
         cells[2], cells[3] = number(values[2], 2), p_value(values[3], digits)
-        rows.append([str(name), *cells, STATUS_LABELS.get(kind) or stars(values[3])])
+        rows.append([str(name), *cells, STATUS_LABELS.get(kind) or stars(starred[name])])
     grid = Grid(["", *frame.columns, ""], rows)
 
     notes = [
@@ -66,10 +66,19 @@ def summary(fit: Results, alpha: float, digits: int, likelihood: bool = True) ->
         for kind, note in STATUS_NOTES.items()
         if (status == kind).any()
     ]
+    notes += caveats(fit)
     if fit.converged:
         return Report(fit.title, grid, [legend(), *notes, *fit.notes], facts)
     warning = "The fit did not converge. These are the last values tried, not estimates."
     return Report(f"{fit.title}: NOT CONVERGED", grid, [warning, *notes, *fit.notes], facts)
+
+
+def caveats(fit: Results, where: str = "") -> list[str]:
+    """A note for each reason that some coefficients have no stars."""
+    names = {why: [k for k in fit.caveats if fit.caveats[k] == why] for why in fit.caveats.values()}
+    return [
+        f"Not evidence of an effect{where}, since {why}: {listing(names[why])}." for why in names
+    ]
 
 
 def two_decimals(value: float) -> Number:

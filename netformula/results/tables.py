@@ -93,6 +93,7 @@ def table(
     )
     remarks = ["Exponentiated coefficients. " * odds_ratios + spread]
     remarks += [summaries.legend(levels)] if levels else []
+    remarks += [note for k, fit in named.items() for note in summaries.caveats(fit, f" ({k})")]
     remarks += [f"Not shown: {listing(chosen.hidden, 12)}."] if chosen.hidden else []
     return Table(title, grid, [*remarks, *_listed(notes)])
 

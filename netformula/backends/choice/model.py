@@ -11,8 +11,10 @@ from numpy.typing import ArrayLike
 from ...errors import DataError, NetformulaError, listing, require_choice
 from ...estimation.conditional_logit import ChoiceSets
 from ...estimation.seeds import Seed, resolve_seed
+from ...estimation.worst_case import Problem
 from ...formula import Scope
 from ...storage import Code, Variables
+from . import robust
 from .context import Logit, Scales, checked_context_features
 from .decomposed import fit_decomposed
 from .design import Design
@@ -88,6 +90,10 @@ class ChoiceModel:
         self._data = self.specification.prepare(long)
         self.sets = self._data.sets
         _require_variation(self.sets, self.features, choice_id)
+
+    def worst_case(self, by_actor: Any = None) -> Problem:
+        """What `nf.robust` needs of this model."""
+        return robust.problem(self, by_actor)
 
     def to_state(self) -> dict[str, Any]:
         design = self.specification.design

@@ -13,11 +13,13 @@ import pandas as pd
 from ...data.events import Events
 from ...errors import DataError, NetformulaError, listing
 from ...estimation.seeds import Seed, generator, resolve_seed
+from ...estimation.worst_case import Problem
 from ...formula import Scope, parse
+from ...reports import Report
 from ...storage import Variables
-from . import frames, likelihoods
+from . import frames, likelihoods, robust
 from .design import Design, Options, require_count
-from .fitting import fit_model
+from .fitting import describe, fit_model
 from .results import EventResults
 from .simulation import simulate
 from .statistic import columns_at
@@ -202,6 +204,10 @@ class EventModel:
             )
         return int(k) % n
 
+    def worst_case(self, by_actor: Any = None) -> Problem:
+        """What `nf.robust` needs of this model."""
+        return robust.problem(self, by_actor)
+
     def to_state(self) -> dict[str, Any]:
         state = {"formula": self.formula, "events": self.events, "options": vars(self.options)}
         return state | {"variables": Variables(self._variables)}
@@ -213,6 +219,11 @@ class EventModel:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self).from_state, (self.to_state(),)
+
+    def _repr_html_(self) -> str:
+        facts = {"Formula": self.formula, "Coefficients": listing(self.exog_names, 20)}
+        facts["Events"] = f"{len(self.design.event_moments):,}"
+        return Report("Relational event model, not fitted", {}, (), facts | describe(self)).to_html()
 
     def __repr__(self) -> str:
         return (

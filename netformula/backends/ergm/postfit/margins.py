@@ -89,6 +89,7 @@ def marginal_effects(fit: ERGMResults, dummy: bool, nsim: int, seed: Seed) -> Ma
             method=fit.method,
             facts={"Formula": fit.formula},
             notes=notes,
+            caveats={name: why for name, why in fit.caveats.items() if name in names[shown]},
         )
     )
 

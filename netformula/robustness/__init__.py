@@ -1,0 +1,1 @@
+"""The robust wrapper: how much error in the statistics a finding survives."""

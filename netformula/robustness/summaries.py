@@ -1,0 +1,122 @@
+"""The wording of a robustness report."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from netformula.errors import listing
+from netformula.reports.grid import Grid, Number, number
+from netformula.reports.report import Report
+from netformula.results import Results
+from netformula.results.summaries import STATUS_LABELS
+from netformula.robustness.fits import label
+
+if TYPE_CHECKING:
+    from netformula.robustness.report import RobustReport
+
+_PURPOSE = (
+    "Each robust fit assumes the most damaging errors in the uncertain statistics that its "
+    "tolerance allows. It is a stress test: it pulls those coefficients towards zero, and does not "
+    "correct them. Report effects from the ordinary fit. A larger robust coefficient or z value is "
+    "not stronger evidence."
+)
+_MEANINGS = {
+    "resilient": "significant in the ordinary fit, and still so with the same sign.",
+    "sensitive": "significant in the ordinary fit, but errors this large could account for it. "
+    "That does not show that the data have such errors, or that there is no effect.",
+    "robust only": "significant only under the assumed errors. This is not evidence of an effect: "
+    "a term absorbs what a correlated one loses.",
+    "absent": "significant in neither fit, which does not show that there is no effect.",
+}
+
+
+def summary(report: RobustReport, digits: int) -> Report:
+    nominal, unit, verdicts = report.nominal, report.settings["unit"], report.verdicts
+    facts = {"Model": nominal.title, "Formula": nominal.formula}
+    facts[nominal.observations] = f"{nominal.nobs:,}"
+    if nominal.seed is not None:
+        facts["Seed"] = str(nominal.seed)
+    facts |= {"Uncertain": listing(report.units.index, 20), **report.facts}
+    if not math.isnan(report.critical_tolerance):
+        critical = label(float(f"{report.critical_tolerance:.3g}"), unit)
+        facts["Critical tolerance"] = f"{critical}, from which every uncertain coefficient is zero"
+
+    levels = [label(level, unit) for level in report.tolerances]
+    header, rows = ["", *levels], [[name, *row] for name, row in verdicts.iterrows()]
+    if report.losses is not None:
+        header.append("Breakdown")
+        for row, value in zip(rows, report.losses, strict=True):
+            row.append(_breakdown(value, unit))
+    widths = [[n, *map("{:.3g}".format, row)] for n, row in report.absolute_tolerances.iterrows()]
+    tables = {
+        f"Verdicts at the {100 * report.settings['alpha']:g}% level, by tolerance": Grid(
+            header, rows, labels=len(header)
+        ),
+        "Coefficients (standard errors)": Grid(
+            ["", *report.fits],
+            [
+                [name, *(_estimate(fit, name, digits) for fit in report.fits.values())]
+                for name in nominal.params.index
+            ],
+        ),
+        "Absolute tolerances: how far each statistic may be off, in its own units": Grid(
+            ["", *levels], [[row[0], *map(Number, row[1:])] for row in widths]
+        ),
+    }
+    return Report("Robustness to errors in the statistics", tables, _notes(report, verdicts), facts)
+
+
+def remark(breakdown: float, significant: bool) -> str:
+    """A few words on a term, for its panel of the plot."""
+    if not significant:
+        return "not significant in the ordinary fit"
+    if math.isnan(breakdown):
+        return ""
+    return "never breaks down" if math.isinf(breakdown) else f"breaks down at {breakdown:.2g}"
+
+
+def _breakdown(value: float, unit: str) -> str:
+    if math.isfinite(value):
+        return label(float(f"{value:.3g}"), unit)
+    return "never" if math.isinf(value) else "nothing to lose"
+
+
+def _estimate(fit: Results, name: str, digits: int) -> str:
+    status = fit.status[name]
+    spread = number(fit.bse[name], digits) if status == "free" else STATUS_LABELS[status]
+    return f"{'0' if status == 'zero' else number(fit.params[name], digits)} ({spread})"
+
+
+def _notes(report: RobustReport, verdicts: pd.DataFrame) -> list[str]:
+    shown = set(verdicts.to_numpy().ravel())
+    notes = [_PURPOSE, *(f"{word}: {text}" for word, text in _MEANINGS.items() if word in shown)]
+    if report.losses is not None:
+        notes.append(
+            "Breakdown: the least tolerance at which a term loses its sign or its significance. "
+            "Compare it with the errors that you find plausible."
+        )
+        past = report.losses.to_numpy()[:, None] < report.tolerances
+        past &= verdicts.columns > 0
+        if len(regained := verdicts.index[(past & (verdicts == "resilient")).any(axis=1)]):
+            notes.append(
+                f"Significance is lost and regained by {listing(regained)}. Go by the breakdown."
+            )
+    if report.settings["norm"] == "l2" and len(report.units) > 1:
+        notes.append(
+            "In an ellipsoid the worst errors go mostly to the strongest terms, which can shelter "
+            'a weak one. To stress each term in full, use norm="box" or name it alone in terms=.'
+        )
+    if certain := [name for name in verdicts.index if name not in report.units.index]:
+        notes.append(
+            f"Taken as free of error, and so tested only against errors in the others: "
+            f"{listing(certain)}."
+        )
+    if any((fit.mc_se > 0).any() for fit in report.robust):
+        notes.append(
+            "The fits are simulated, so another seed moves the figures a little, and can change a "
+            "verdict that is close. A smaller precision= steadies them."
+        )
+    return notes
