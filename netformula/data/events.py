@@ -10,11 +10,13 @@ import numpy as np
 import pandas as pd
 
 from netformula.data.columns import as_numbers, checked_column
+from netformula.data.dyads import dyad_keys
 from netformula.data.events_actors import read_actors
 from netformula.data.events_clock import Clock, read_times
 from netformula.data.events_covariates import Columns, PairCovariate, read_covariate
 from netformula.data.tables import checked_table, quoted, rows
 from netformula.errors import DataError, listing, require_choice
+from netformula.reports import Report
 
 WHAT = "event table"
 
@@ -202,6 +204,11 @@ class Events:
     def column_names(self) -> list[Hashable]:
         return list(self._table.columns)
 
+    def pair_keys(self) -> np.ndarray:
+        """``sender * n_actors + receiver`` for each event, the lower first if undirected."""
+        pairs = np.column_stack([self.senders, self.receivers]).astype(np.int64)
+        return dyad_keys(pairs, self.n_actors, self.directed)
+
     def column(self, name: Hashable) -> pd.Series:
         """One column of the table, with its levels checked."""
         return checked_column(self._table[name], WHAT)
@@ -245,14 +252,41 @@ class Events:
     def from_state(cls, state: dict[str, Any]) -> Events:
         return cls(**state)
 
+    def summary(self) -> Report:
+        """How many events, actors and pairs there are, and the attributes' values."""
+        from netformula.data.display import describe_attributes
+
+        first, last = self._period()
+        n_first, active = self.roster.n_first, np.union1d(self.senders, self.receivers)
+        modes = f" ({n_first:,} and {self.n_actors - n_first:,})" if n_first else ""
+        facts = {
+            "Events": f"{self.n_events:,}, at {np.count_nonzero(np.diff(self.times)) + 1:,} times",
+            "Period": f"{first} to {last}",
+            "Actors": f"{self.n_actors:,}{modes}, {self.n_actors - len(active):,} without events",
+            "Pairs with events": f"{len(pd.unique(self.pair_keys())):,}",
+        }
+        if self.covariates:
+            facts["Covariates"] = listing(self.covariates)
+        others = self._table.drop(columns=list(self.columns))
+        tables = {
+            heading: describe_attributes(table)
+            for heading, table in (("Actors", self.roster.attributes), ("Events", others))
+            if table.shape[1]
+        }
+        return Report(f"{self.kind.capitalize()} events", tables, (), facts)
+
+    def _repr_html_(self) -> str:
+        return self.summary().to_html()
+
+    def _period(self) -> list[Any]:
+        ends = self._table[self.columns.time].iloc[[0, -1]]
+        return [f"{time:.10g}" if isinstance(time, float) else time for time in ends]
+
     def __len__(self) -> int:
         return self.n_events
 
     def __repr__(self) -> str:
-        first, last = (
-            f"{time:.10g}" if isinstance(time, float) else time
-            for time in self._table[self.columns.time].iloc[[0, -1]]
-        )
+        first, last = self._period()
         who = f"among {self.n_actors:,} actors"
         if self.two_mode:
             who = (

@@ -11,7 +11,7 @@ from netformula.data.columns import checked_attributes
 from netformula.data.events_clock import Clock
 from netformula.data.events_schedules import Schedule, Spans
 from netformula.data.ids import collect_ids, locate, unique_ids
-from netformula.data.nodes import first_mode
+from netformula.data.nodes import first_mode, refuse_footer
 from netformula.data.tables import checked_table, quoted, rows
 from netformula.errors import DataError
 
@@ -77,6 +77,9 @@ def read_actors(
         for each, columns in modes
     ]
     ids = [_listed_ids(each, actor_id, time) for each in tables]
+    for (given, _), each, own in zip(modes, tables, ids, strict=True):
+        if given is not None:
+            refuse_footer(own, each.drop(columns=actor_id), WHAT)
     n_first = len(ids[0]) if len(ids) == 2 else 0
     owners = [locate(t[actor_id], own, WHAT) for t, own in zip(tables, ids, strict=True)]
     owner = np.concatenate([own + mode * n_first for mode, own in enumerate(owners)])
@@ -135,6 +138,8 @@ def _checked(table: Any, actor_id: Hashable) -> pd.DataFrame:
 
 def _listed_ids(table: pd.DataFrame, actor_id: Hashable, time: Hashable) -> pd.Index:
     column = table[actor_id]
+    if column.empty:
+        raise DataError(f"The {WHAT} has no rows.")
     if time in table or ENTRY in table:
         column = column.drop_duplicates()
     elif column.duplicated().any():

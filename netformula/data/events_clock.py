@@ -121,6 +121,7 @@ def read_times(column: pd.Series, what: str) -> pd.Series:
     if column.dtype.kind in "mM":
         return column
     if column.dtype.kind in "iuf":
+        _refuse_dates_as_numbers(column, what)
         return pd.Series(as_numbers(column, what), column.index, name=column.name)
     codes, distinct = pd.factorize(column)
     texts = pd.Series([str(value).strip() for value in distinct], dtype=object)
@@ -156,6 +157,20 @@ def read_times(column: pd.Series, what: str) -> pd.Series:
         if times.isna().any():
             raise refusal("holds text that is not a time", times.isna())
     return pd.Series(times.array.take(codes, allow_fill=True), column.index, name=column.name)
+
+
+def _refuse_dates_as_numbers(column: pd.Series, what: str) -> None:
+    """As numbers, 20240131 and 20240201 would be 70 days apart."""
+    known = column.dropna()
+    if len(known) < 10 or not 19_000_101 <= known.min() < known.max() <= 21_000_101:
+        return
+    texts = pd.Series(known.unique()).map("{:.15g}".format)
+    if pd.to_datetime(texts, format="%Y%m%d", errors="coerce").notna().all():
+        raise DataError(
+            f"Column {column.name!r} of the {what} seems to hold dates as numbers, such as "
+            f'{texts[0]}. Convert it with pandas.to_datetime(column, format="%Y%m%d"). If these '
+            "are plain numbers, subtract the first from them all."
+        )
 
 
 def _day_first(texts: pd.Series, refusal: Any) -> bool:

@@ -94,6 +94,8 @@ def _pair_table(
 ) -> PairTable:
     what = f"table of the covariate {name!r}"
     table = checked_table(table, columns[1:], what)
+    if table.empty:
+        raise DataError(f"The {what} has no rows.")
     others = [column for column in table if column not in columns]
     if name not in others and len(others) != 1:
         raise DataError(

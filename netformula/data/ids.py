@@ -14,6 +14,8 @@ from netformula.errors import DataError, did_you_mean, listing
 WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9][0-9]*))\.0+")
 # Placeholders, and what a spreadsheet shows for a formula that failed.
 NO_ID = re.compile(r"[-.?]+|#(N/A|DIV/0!|REF!|VALUE!|NAME\?|NUM!|NULL!)")
+# What a word processor makes of apostrophes, quotes and hyphens.
+TYPOGRAPHIC = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2013\u2014", "''\"\"---")
 
 
 def tidy_text(text: str) -> str:
@@ -28,6 +30,7 @@ def look_alikes(values: Iterable[object]) -> list[list[object]]:
     groups: dict[str, list[object]] = {}
     for value in values:
         plain = unicodedata.normalize("NFKC", tidy_text(str(value))).casefold()
+        plain = plain.translate(TYPOGRAPHIC)
         groups.setdefault("".join(plain.split()).rstrip("."), []).append(value)
     return [group for group in groups.values() if len(group) > 1]
 

@@ -24,11 +24,11 @@ def read_nodes(
         table = table.reset_index()
     table = checked_table(table, {keyword: node_id}, what)
     ids = unique_ids(table.pop(node_id), what)
-    _refuse_footer(ids, table, what)
+    refuse_footer(ids, table, what)
     return ids, checked_attributes(table, what).reset_index(drop=True)
 
 
-def _refuse_footer(ids: pd.Index, attributes: pd.DataFrame, what: str) -> None:
+def refuse_footer(ids: pd.Index, attributes: pd.DataFrame, what: str) -> None:
     """A total or a note below the table would become an isolate, and lower the density."""
     if len(ids) < 3 or not isinstance(last := ids[-1], str):
         return

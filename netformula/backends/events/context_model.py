@@ -64,7 +64,7 @@ class ContextEventModel(EventModel):
         arguments["cov"] = covariance
         arguments["status"] |= {n: "offset" for n in design.names if n not in self.free_names}
         arguments["notes"] += fitting._notes(design)
-        facts = fitting._facts(self)
+        facts = fitting.describe(self)
         if senders is not None:
             facts["Standard errors"] = f"clustered by sender ({len(set(senders)):,} clusters)"
         results = ContextEventResults(

@@ -51,7 +51,7 @@ def fit_model(model: EventModel, seed: int, cluster: str | None) -> EventResults
             start, null, first = _null_model(objective, start, first)
         end = finite_maximum(objective, start, first[2], names, first)
 
-    facts = _facts(model)
+    facts = describe(model)
     if cluster:
         scores = likelihood.sender_scores(end.params, model.events.senders[design.first_row :])
         scores = scores[
@@ -101,7 +101,7 @@ def _null_model(
     return start, first[0], first
 
 
-def _facts(model: EventModel) -> dict[str, object]:
+def describe(model: EventModel) -> dict[str, object]:
     events, options, design = model.events, model.options, model.design
     kind = options.risk_set if isinstance(options.risk_set, str) else "given"
     sizes = design.sizes[design.event_moments]

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from ...compilation import jit
-from ...data.dyads import dyad_keys
 from ...data.events import Events
 from ...data.events_actors import ENTRY, EXIT, read_spans
 from ...data.events_covariates import pair_keys
@@ -245,7 +244,7 @@ def make_risk_set(events: Events, risk_set: Any, process: str) -> RiskSet:
         if risk_set == "full" and process != "sender":
             return AllPairs(events, process == "receiver")
         senders = np.arange(len(events.roster.senders))
-        keys = senders * (n + 1) if risk_set == "full" else pd.unique(event_keys(events))
+        keys = senders * (n + 1) if risk_set == "full" else pd.unique(events.pair_keys())
         spans = Spans.always(keys)
     if presence.timed:
         spans = spans.within(presence, spans.keys // n)
@@ -253,11 +252,6 @@ def make_risk_set(events: Events, risk_set: Any, process: str) -> RiskSet:
     if process == "sender":
         spans = Spans(spans.keys // n * (n + 1), spans.entry, spans.exit)
     return ListedPairs(events, process == "receiver", spans)
-
-
-def event_keys(events: Events) -> np.ndarray:
-    pairs = np.column_stack([events.senders, events.receivers]).astype(np.int64)
-    return dyad_keys(pairs, events.n_actors, events.directed)
 
 
 def _given_spans(events: Events, table: pd.DataFrame) -> Spans:
@@ -275,7 +269,7 @@ def _given_spans(events: Events, table: pd.DataFrame) -> Spans:
     if table.empty:
         raise DataError(f"The {what} has no rows.")
     spans = Spans(keys, *read_spans(table, events.clock, what))
-    if (outside := ~spans.cover(event_keys(events), events.times, events.times)).any():
+    if (outside := ~spans.cover(events.pair_keys(), events.times, events.times)).any():
         ends = (events.ids[end[outside][:3]] for end in (events.senders, events.receivers))
         raise DataError(
             f"Some events happen to pairs that are not in the {what} at that time, such as "

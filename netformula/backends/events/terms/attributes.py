@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ....data.columns import PLAIN
 from ....data.tables import quoted
 from ....errors import DataError, FormulaError
 from ....formula import Attribute, as_text, node_attribute, node_numbers
@@ -21,7 +22,11 @@ def indicators(attribute: Attribute, levels: Any = None) -> list[tuple[str, np.n
     """Numbers as they are; text, or anything with ``levels``, as a column for each level."""
     is_text = isinstance(attribute.values, pd.Categorical) or attribute.values.dtype == object
     if not is_text and levels is None:
-        return [(attribute.name, attribute.values.astype(float))]
+        if np.isinf(values := attribute.values.astype(float)).any():
+            raise DataError(f"{attribute.name} has infinite values. Replace them.")
+        return [(attribute.name, values)]
+    if levels is None and attribute.values.dtype == object:
+        _refuse_spoilt_numbers(attribute)
     if levels is None and len(attribute.levels) == 1:
         raise FormulaError(f"{attribute.name} has only the one level {attribute.levels[0]!r}.")
     kept = attribute.levels[1:] if levels is None else attribute.select(levels)
@@ -33,6 +38,17 @@ def indicators(attribute: Attribute, levels: Any = None) -> list[tuple[str, np.n
     return [
         (f"{attribute.name}.{as_text(level)}", 1.0 * (codes == k)) for k, level in enumerate(kept)
     ]
+
+
+def _refuse_spoilt_numbers(attribute: Attribute) -> None:
+    """One bad cell makes pandas read a column as text, which would give a column per number."""
+    levels = attribute.levels
+    odd = [level for level in levels if not (str(level).isascii() and PLAIN.fullmatch(str(level)))]
+    if odd and len(levels) >= 4 * len(odd):
+        raise DataError(
+            f"{attribute.name} holds numbers, but also {quoted(odd)}. Correct those cells. If it "
+            "is meant as a set of labels, use .astype('category')."
+        )
 
 
 def require_known_in_time(
