@@ -1,6 +1,8 @@
 """Put a matrix of values for pairs of nodes into the order of the nodes."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -11,6 +13,9 @@ from netformula.data.dyads import cite_dyads
 from netformula.data.ids import locate, numbered_out_of_order, unique_ids
 from netformula.data.tables import SEPARATORS, holds_text, is_nameless, quoted, rows
 from netformula.errors import DataError
+
+if TYPE_CHECKING:
+    from netformula.data.network import Network
 
 Matrix = np.ndarray | sparse.csr_array
 
@@ -44,6 +49,36 @@ def align_matrix(values: Any, ids: pd.Index, n_first: int, name: str) -> Matrix:
         whole[:n_first, n_first:], whole[n_first:, :n_first] = matrix, matrix.T
         matrix = whole
     return _without_gaps(matrix, ids, n_first, what)
+
+
+def in_node_order(values: Any, order: np.ndarray | None, name: str) -> Any:
+    """A matrix without labels follows the node table, in which ``order`` is each node's row."""
+    if order is None:
+        raise DataError(
+            f"The covariate {name!r} has no labels, and without a node table the nodes have no "
+            "order. Pass nodes=..., or a DataFrame labelled with the ids."
+        )
+    if (np.diff(order) >= 0).all() or np.shape(values) != (len(order),) * 2:
+        return values
+    matrix = sparse.csr_array(values) if sparse.issparse(values) else np.asarray(values)
+    return matrix[order][:, order]
+
+
+def ties_as_matrix(other: Network, ids: pd.Index, name: str, attribute: str | None) -> Matrix:
+    """A network that serves as a covariate, in the order of ``ids``."""
+    if len(other.unobserved):
+        raise DataError(
+            f"The covariate {name!r} has {len(other.unobserved):,} unobserved dyads, but every "
+            "pair needs a value. To count them as absent, pass net.with_ties(net.ties)."
+        )
+    order = locate(other.ids, ids, f"covariate {name!r}")
+    if len(order) < len(ids):
+        raise DataError(
+            f"The covariate {name!r} lacks the nodes {quoted(ids.delete(order))}. Build it with "
+            "the same node table, so that it has the isolates too."
+        )
+    order = np.argsort(order)
+    return other.adjacency(attribute)[order][:, order]
 
 
 def labelled_matrix(values: Any, what: str) -> tuple[Matrix, pd.Index | None, pd.Index | None]:

@@ -11,17 +11,17 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from netformula.data import graphs
+from netformula.data import graphs, nonresponse
 from netformula.data.adjacency import adjacency_parts
 from netformula.data.columns import AmbiguousLevelsError, checked_attributes
-from netformula.data.covariates import Matrix, align_matrix
-from netformula.data.dyads import among, between, canonical, dyad_keys
+from netformula.data.covariates import Matrix, align_matrix, in_node_order, ties_as_matrix
+from netformula.data.dyads import among, canonical, dyad_keys
 from netformula.data.edges import EdgeRules, edge_parts
 from netformula.data.ids import locate
 from netformula.data.nodes import aligned_attributes
 from netformula.data.parts import Parts, checked_parts
 from netformula.data.tables import quoted
-from netformula.errors import DataError, did_you_mean, require_choice
+from netformula.errors import DataError, did_you_mean
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -240,19 +240,9 @@ class Network:
         settles an undirected dyad, pass ``partners_report=True``: then only those between two
         non-respondents are lost. The node attribute ``respondent`` becomes False for these nodes.
         """
-        require_choice("partners_report", partners_report, [False, True])
-        if partners_report and self.kind != "undirected":
-            raise DataError("partners_report is for undirected networks with one mode.")
-        earlier = self.respondents()
-        silent = np.zeros(self.n_nodes, dtype=bool) if earlier is None else ~earlier
-        silent[self.positions(ids)] = True
-        everyone, quiet = np.arange(self.n_nodes), np.flatnonzero(silent)
-        if self.n_first:
-            first, second = np.split(everyone, [self.n_first])
-            lost = [between(first[silent[first]], second), between(first, second[silent[second]])]
-        else:
-            lost = [between(quiet, quiet if partners_report else everyone)]
-        return self.with_unobserved(np.concatenate(lost)).with_nodes(respondent=~silent)
+        silent = nonresponse.silent_nodes(self, ids)
+        lost = nonresponse.lost_dyads(self, silent, partners_report)
+        return self.with_unobserved(lost).with_nodes(respondent=~silent)
 
     def with_unobserved(self, dyads: np.ndarray) -> Network:
         """The same network with more dyads unobserved: unchecked pairs of positions."""
@@ -287,24 +277,8 @@ class Network:
 
     def _take(self, kept: np.ndarray) -> Network:
         """The network among distinct positions in the order given, the first mode's leading."""
-        n, renumbered = len(kept), np.full(self.n_nodes, -1)
-        renumbered[kept] = np.arange(n)
-        parts = self._parts.keeping((renumbered[self.ties] >= 0).all(axis=1))
-        ties, unobserved = renumbered[parts.ties], renumbered[self.unobserved]
-        columns = parts.edge_attributes
-        if columns.shape[1]:
-            order = np.argsort(dyad_keys(ties, n, self.directed))
-            columns = columns.iloc[order].reset_index(drop=True)
-        parts = parts._replace(
-            ids=self.ids[kept],
-            attributes=parts.attributes.iloc[kept].reset_index(drop=True),
-            n_first=int((kept < self.n_first).sum()),
-            ties=canonical(ties, n, self.directed),
-            unobserved=canonical(unobserved[(unobserved >= 0).all(axis=1)], n, self.directed),
-            edge_attributes=columns,
-        )
         covariates = {name: x[kept][:, kept] for name, x in self._covariates.items()}
-        return Network(parts).with_covariates(covariates)
+        return Network(self._parts.taking(kept)).with_covariates(covariates)
 
     def to_networkx(self) -> nx.Graph:
         """A networkx graph. Unobserved dyads and covariates travel in ``graph.graph``."""
@@ -390,14 +364,7 @@ class Network:
         aligned = {}
         for name, x in covariates.items():
             if not isinstance(x, pd.DataFrame) and not is_network(x):
-                if order is None:
-                    raise DataError(
-                        f"The covariate {name!r} has no labels, and without a node table the nodes "
-                        "have no order. Pass nodes=..., or a DataFrame labelled with the ids."
-                    )
-                if (np.diff(order) < 0).any() and np.shape(x) == (self.n_nodes,) * 2:
-                    x = (sparse.csr_array(x) if sparse.issparse(x) else np.asarray(x))[order]
-                    x = x[:, order]
+                x = in_node_order(x, order, name)
             aligned[name] = self.align(x, name)
         return Network(self._parts, self._covariates | aligned)
 
@@ -449,17 +416,4 @@ def align_covariate(
         if attribute is not None:
             raise DataError(f"The covariate {name!r} is a matrix, so it has no {attribute!r}.")
         return align_matrix(x, ids, n_first, name)
-    other = as_network(x)
-    if len(other.unobserved):
-        raise DataError(
-            f"The covariate {name!r} has {len(other.unobserved):,} unobserved dyads, but every "
-            "pair needs a value. To count them as absent, pass net.with_ties(net.ties)."
-        )
-    order = locate(other.ids, ids, f"covariate {name!r}")
-    if len(order) < len(ids):
-        raise DataError(
-            f"The covariate {name!r} lacks the nodes {quoted(ids.delete(order))}. Build it with "
-            "the same node table, so that it has the isolates too."
-        )
-    order = np.argsort(order)
-    return align_matrix(other.adjacency(attribute)[order][:, order], ids, n_first, name)
+    return align_matrix(ties_as_matrix(as_network(x), ids, name, attribute), ids, n_first, name)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from netformula.data.dyads import among, canonical
+from netformula.data.dyads import among, canonical, dyad_keys
 from netformula.data.ids import unique_ids
 from netformula.errors import DataError
 
@@ -33,6 +33,25 @@ class Parts(NamedTuple):
             columns = columns[mask].reset_index(drop=True)
         ties = canonical(self.ties[mask], len(self.ids), True)
         return self._replace(ties=ties, edge_attributes=columns)
+
+    def taking(self, kept: np.ndarray) -> "Parts":
+        """The same among distinct positions in the order given, the first mode's leading."""
+        n, renumbered = len(kept), np.full(len(self.ids), -1)
+        renumbered[kept] = np.arange(n)
+        parts = self.keeping((renumbered[self.ties] >= 0).all(axis=1))
+        ties, unobserved = renumbered[parts.ties], renumbered[self.unobserved]
+        columns = parts.edge_attributes
+        if columns.shape[1]:
+            order = np.argsort(dyad_keys(ties, n, self.directed))
+            columns = columns.iloc[order].reset_index(drop=True)
+        return parts._replace(
+            ids=self.ids[kept],
+            attributes=parts.attributes.iloc[kept].reset_index(drop=True),
+            n_first=int((kept < self.n_first).sum()),
+            ties=canonical(ties, n, self.directed),
+            unobserved=canonical(unobserved[(unobserved >= 0).all(axis=1)], n, self.directed),
+            edge_attributes=columns,
+        )
 
 
 def check_kind(directed: Any, two_mode: bool) -> None:
