@@ -1,16 +1,14 @@
 """How far perceived networks lie from a reference: in ties, and in a model's statistics."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from netformula.backends.ergm.model import ergm
-from netformula.backends.ergm.observed import statistics
 from netformula.data.dyads import among
 from netformula.data.network import Network
-from netformula.errors import DataError, NetformulaError, did_you_mean, require_choice
+from netformula.errors import DataError, NetformulaError, require_choice
 
 
 def tie_errors(seen: Network, truth: Network, per_dyad: int) -> dict[str, float]:
@@ -29,26 +27,15 @@ def tie_errors(seen: Network, truth: Network, per_dyad: int) -> dict[str, float]
     }
 
 
-def statistic_errors(formula: str, slices: Sequence[Network], truth: Network) -> pd.DataFrame:
-    whole, rows = statistics(formula, truth), []
+def statistic_errors(
+    statistics: Callable[[Network], pd.Series], slices: Iterable[Network], truth: Network
+) -> pd.DataFrame:
+    whole, rows = statistics(truth), []
     for network in slices:
         seen, masked = _on_shared_dyads(network, truth)
-        reference = whole if masked.n_edges == truth.n_edges else statistics(formula, masked)
-        # A curved term lists as many statistics as the network needs.
-        rows.append(statistics(formula, seen).sub(reference, fill_value=0))
-    return pd.DataFrame(rows).fillna(0.0)
-
-
-def uncertain_statistics(formula: str, truth: Network, terms: Any, names: pd.Index) -> list[str]:
-    """The statistics that ``terms`` names; by default the dyad-dependent ones, if there are any."""
-    if terms is None:
-        (part,) = ergm(formula, truth).parts
-        return list(names[~part.independent]) or list(names)
-    chosen = list(names) if terms == "all" else [terms] if isinstance(terms, str) else list(terms)
-    for name in chosen:
-        if name not in names:
-            raise NetformulaError(f"There is no statistic {name!r}.{did_you_mean(name, names)}")
-    return chosen
+        reference = whole if masked.n_edges == truth.n_edges else statistics(masked)
+        rows.append(statistics(seen) - reference)
+    return pd.DataFrame(rows)
 
 
 def covering_set(errors: pd.DataFrame, coverage: Any, norm: str) -> dict[str, Any]:
@@ -63,7 +50,7 @@ def covering_set(errors: pd.DataFrame, coverage: Any, norm: str) -> dict[str, An
     sizes = np.sqrt((errors**2).mean())
     sizes = sizes[sizes > 0]
     if sizes.empty:
-        raise DataError("Every slice has the aggregate's statistics, so no tolerance is needed.")
+        raise DataError("Every slice has the network's statistics, so no tolerance is needed.")
     distances = np.linalg.norm(errors[sizes.index] / sizes, 2 if norm == "l2" else np.inf, axis=1)
     levels = np.unique(np.quantile(distances, shares.ravel(), method="inverted_cdf"))
     # Rounded up, so that the set still holds its perceivers and report[tolerance] can be typed.

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Hashable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,9 @@ import pandas as pd
 from netformula.errors import DataError, EstimationError, listing
 from netformula.estimation.parallel import run_tasks, task_seeds
 from netformula.estimation.seeds import Seed, resolve_seed
+from netformula.many.fits import ManyFits, Outcome, fit_or_failure
 from netformula.reports import Report
+from netformula.storage import save
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -28,38 +31,32 @@ def fit_slices(
     seed = resolve_seed(seed)
     for_aggregate, for_slices = task_seeds(seed, 2)
     aggregate = model.fit(method, for_aggregate)
-    task = partial(_fit_or_problem, model, method)
+    task = partial(_fit_slice, model, method)
     outcomes = run_tasks(task, slices.values(), for_slices, n_jobs, "Fitting slices")
-    return SliceFits(aggregate, dict(zip(slices, outcomes, strict=True)), seed)
+    return SliceFits(aggregate, ManyFits(dict(zip(slices, outcomes, strict=True)), seed))
 
 
-def _fit_or_problem(model: ERGM, method: str, network: Network, seed: int) -> ERGMResults | str:
+def _fit_slice(model: ERGM, method: str, network: Network, seed: int) -> Outcome:
     try:
-        return model.with_data(network).fit(method, seed)
-    except (DataError, EstimationError) as error:
-        return str(error)
+        return fit_or_failure(model.with_data(network), seed, method=method)
+    except DataError as error:  # The slice may break the model's constraints.
+        return EstimationError(str(error))
 
 
 class SliceFits:
     """What `CognitiveStructure.fit` returns.
 
-    ``aggregate`` is the aggregate's fit, ``fits`` has each perceiver's by id, and ``problems`` says
-    why the other slices have none. ``estimates`` and ``bse`` have a row for every perceiver, with
-    NaN where there is no fit.
+    ``aggregate`` is the aggregate's fit, ``fits`` has each perceiver's by id, and ``failures`` says
+    why the other slices have none. ``params`` and ``bse`` have a row for every perceiver, of NaN
+    where there is no fit.
     """
 
-    def __init__(
-        self, aggregate: ERGMResults, outcomes: Mapping[Hashable, ERGMResults | str], seed: int
-    ) -> None:
-        self.aggregate, self.seed = aggregate, seed
-        self.fits = {who: fit for who, fit in outcomes.items() if not isinstance(fit, str)}
-        self.problems = {who: text for who, text in outcomes.items() if isinstance(text, str)}
-        perceivers = pd.Index(list(outcomes), name="perceiver")
-        self.estimates, self.bse = (
-            pd.DataFrame({who: getattr(fit, name) for who, fit in self.fits.items()}, dtype=float)
-            .T.reindex(perceivers)
-            .reindex(columns=aggregate.params.index)
-            for name in ("params", "bse")
+    def __init__(self, aggregate: ERGMResults, slices: ManyFits) -> None:
+        self.aggregate, self._slices = aggregate, slices
+        self.fits, self.failures, self.seed = slices.fits, slices.failures, slices.seed
+        self.params, self.bse = (
+            frame.reindex(columns=aggregate.params.index).rename_axis("perceiver")
+            for frame in (slices.params, slices.bse)
         )
 
     @property
@@ -71,7 +68,7 @@ class SliceFits:
         finite or not, lies below or above the aggregate's 95% interval.
         """
         estimate, lower, upper = (column for _, column in self._intervals.items())
-        found, finite = self.estimates[estimate.index], self._finite
+        found, finite = self.params[estimate.index], self._finite
         columns = {"aggregate": estimate, "se": self.aggregate.bse[estimate.index]}
         columns |= {"slices": finite.count(), "mean": finite.mean(), "sd": finite.std()}
         columns |= {"bias": estimate - finite.mean()}
@@ -82,22 +79,22 @@ class SliceFits:
     def summary(self) -> Report:
         """`table`, and the slices that it leaves out."""
         facts = {"Formula": self.aggregate.formula, "Method": self.aggregate._method_label}
-        facts["Slices with a fit"] = f"{len(self.fits):,} of {len(self.estimates):,}"
+        facts["Slices with a fit"] = f"{len(self.fits):,} of {len(self.params):,}"
         facts["Seed"] = str(self.seed)
         notes = [
             "mean and sd are of the slices' finite estimates, and bias is the aggregate's less "
             "that mean. lower and higher count the slices outside the aggregate's 95% interval. "
             "They are no test: the slices describe the same people, and are not independent."
         ]
-        infinite = np.isinf(self.estimates[self._intervals.index])
+        infinite = np.isinf(self.params[self._intervals.index])
         notes += [
             f"{name} is infinite for {listing(column.index[column])}."
             for name, column in infinite.items()
             if column.any()
         ]
-        if self.problems:
+        if self.failures:
             notes.append(
-                f"No fit for {listing(self.problems)}: see .problems. Slices that fail are often "
+                f"No fit for {listing(self.failures)}: see .failures. Slices that fail are often "
                 "the most extreme, so the rest may understate the spread."
             )
         return Report("One model fitted to every perceiver's slice", self.table, notes, facts)
@@ -107,8 +104,19 @@ class SliceFits:
         from netformula.plots.cognitive import draw_histograms
 
         if self._finite.isna().all(axis=None):
-            raise EstimationError("No slice has a finite estimate to draw: see .problems.", self)
+            raise EstimationError("No slice has a finite estimate to draw: see .failures.", self)
         return draw_histograms(self._finite, self._intervals, ax)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write all the fits and failures, for `nf.load`."""
+        save(self, path)
+
+    def to_state(self) -> dict[str, Any]:
+        return {"aggregate": self.aggregate, "slices": self._slices}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        return cls(**state)
 
     @property
     def _intervals(self) -> pd.DataFrame:
@@ -116,7 +124,7 @@ class SliceFits:
 
     @property
     def _finite(self) -> pd.DataFrame:
-        return self.estimates[self._intervals.index].replace([np.inf, -np.inf], np.nan)
+        return self.params[self._intervals.index].replace([np.inf, -np.inf], np.nan)
 
     def __repr__(self) -> str:
         return self.summary().to_text()

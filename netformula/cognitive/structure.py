@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import partial
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Self
 
@@ -17,6 +18,7 @@ from netformula.errors import DataError, NetformulaError, require_choice
 from netformula.reports import Report
 
 if TYPE_CHECKING:
+    from netformula.backends.ergm.model import ERGM
     from netformula.cognitive.fits import SliceFits
     from netformula.estimation.seeds import Seed
 
@@ -178,28 +180,42 @@ class CognitiveStructure:
 
     def deviations(self, formula: str, net: Any = "intersection") -> pd.DataFrame:
         """Each slice's statistics less those of a network, or of the aggregate by a rule."""
-        slices, truth = list(self._slices.values()), self._reference(net)
-        return errors.statistic_errors(formula, slices, truth).set_axis(self.perceivers)
+        from netformula.backends.ergm.observed import statistics
+
+        measure, truth = partial(statistics, formula), self._reference(net)
+        found = errors.statistic_errors(measure, self._slices.values(), truth)
+        return found.set_axis(self.perceivers)
 
     def tolerances(
         self,
-        formula: str,
-        net: Any = "intersection",
-        *,
+        model: ERGM,
         terms: Any = None,
         coverage: float | Sequence[float] = (0.25, 0.5, 0.75),
         norm: str = "l2",
     ) -> dict[str, Any]:
         """Keywords for ``nf.robust(model, **keywords)``, from the perceivers' own errors.
 
-        Each statistic's size is the root mean square of its `deviations`. Each tolerance is the
-        least multiple of these sizes whose set holds the errors of a share ``coverage`` of the
-        perceivers. ``terms`` and ``norm`` are as in `nf.robust`.
+        Each statistic's size is the root mean square of the slices' deviations from the model's
+        network. Each tolerance is the least multiple of these sizes that holds the deviations of a
+        share ``coverage`` of the perceivers. ``terms`` and ``norm`` are as in `nf.robust`.
         """
-        truth = self._reference(net)
-        found = self.deviations(formula, truth)
-        chosen = errors.uncertain_statistics(formula, truth, terms, found.columns)
-        return errors.covering_set(found[chosen], coverage, norm)
+        from netformula.backends.ergm.evaluation import Evaluator
+        from netformula.robustness.wrapper import robust
+        from netformula.sampling.studies import require_one_network
+
+        require_one_network(model, "tolerances")
+        if isinstance(terms, Mapping | pd.Series):
+            raise NetformulaError("The sizes are estimated, so give terms as a list of names.")
+        chosen, (part,) = list(robust(model, terms=terms).terms), model.parts
+
+        def measure(network: Network) -> pd.Series:
+            values = Evaluator(part.statistics, part.network, ties=network.ties).values
+            return pd.Series(values, model.exog_names)[chosen]
+
+        self._reference(part.network)  # It has the same nodes and kind of ties.
+        slices = (_aligned(one, part.network) for one in self._slices.values())
+        found = errors.statistic_errors(measure, slices, part.network)
+        return errors.covering_set(found, coverage, norm)
 
     def fit(
         self,

@@ -18,10 +18,10 @@ def draw_histograms(estimates: pd.DataFrame, aggregate: pd.DataFrame, ax: Any) -
     for one, (name, column) in zip(axes, estimates.items(), strict=True):
         estimate, lower, upper = aggregate.loc[name]
         values = column.dropna()
-        bars = one.hist(values, "sturges", color=style.BLUE, edgecolor="white", zorder=2)[2]
-        band = one.axvspan(lower, upper, color=style.RED, alpha=0.15, linewidth=0)
+        bars = one.hist(values, "sturges", color=style.SKY, edgecolor="white", zorder=2)[2]
+        band = one.axvspan(lower, upper, color=style.RED, alpha=0.2, linewidth=0, zorder=3)
         line = one.axvline(estimate, color=style.RED, linewidth=2, zorder=3)
-        lacking = f" ({len(column) - len(values)} have none)" if column.hasnans else ""
+        lacking = f" (lacking for {len(column) - len(values)})" if column.hasnans else ""
         one.set(title=style.literal(name), xlabel=f"Estimate{lacking}")
         one.yaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
     axes[0].set_ylabel("Perceivers")

@@ -20,7 +20,7 @@ def counts(x):
 def test_each_slice_gets_its_own_estimate():
     fits = CSS.fit("edges", "row")
     expected, aggregate = logit(CUBE.sum(axis=(1, 2)) / 90), logit(ROWS.sum() / 90)
-    np.testing.assert_allclose(fits.estimates["edges"], expected)
+    np.testing.assert_allclose(fits.params["edges"], expected)
     row = fits.table.loc["edges"]
     assert row["slices"] == 9 and row["bias"] == pytest.approx(aggregate - expected[1:].mean())
     assert row["lower"] == (expected < aggregate - 1.96 * row["se"]).sum() >= 1
@@ -31,7 +31,7 @@ def test_each_slice_gets_its_own_estimate():
     assert ax.lines[0].get_xdata()[0] == pytest.approx(aggregate)
 
 
-def test_a_slice_without_a_fit_is_reported():
+def test_a_slice_without_a_fit_is_reported(tmp_path):
     cube = CUBE.copy()
     cube[0] = np.add.outer(range(10), range(10)) > 9  # Age separates ties from non-ties.
     cube[0, range(10), range(10)] = 0
@@ -39,23 +39,39 @@ def test_a_slice_without_a_fit_is_reported():
     fits = nf.CognitiveStructure.from_adjacency(cube, nodes, directed=True).fit(
         "edges + nodecov('age')"
     )
-    assert list(fits.problems) == [0] and fits.estimates.loc[0].isna().all()
+    assert list(fits.failures) == [0] and fits.params.loc[0].isna().all()
     assert len(fits.fits) == 9 and "No fit for 0" in fits._repr_html_()
+    fits.save(tmp_path / "fits.nf")
+    assert repr(nf.load(tmp_path / "fits.nf")) == repr(fits)
 
 
 @pytest.mark.parametrize("norm, order", [("l2", 2), ("box", np.inf)])
 def test_tolerances_hold_the_stated_share_of_the_perceivers(norm, order):
     errors = np.array([counts(x) - counts(ROWS) for x in CUBE])
     np.testing.assert_array_equal(CSS.deviations("edges + mutual", "row"), errors)
-    found = CSS.tolerances("edges + mutual", "row", terms="all", coverage=[0.3, 1], norm=norm)
+    net = CSS.aggregate("row")
+    nodes = net.nodes[::-1]
+    model = nf.ergm("edges + mutual", nf.Network.from_edges(net.edges, nodes, directed=True))
+    found = CSS.tolerances(model, terms="all", coverage=[0.3, 1], norm=norm)
     sizes = np.array(list(found["terms"].values()))
     np.testing.assert_allclose(sizes, np.sqrt((errors**2).mean(axis=0)))
     distances = np.linalg.norm(errors / sizes, order, axis=1)
     for tolerance, inside in zip(found["tolerance"], [3, 10], strict=True):
         assert (distances <= tolerance - 0.01).sum() < inside <= (distances <= tolerance).sum()
-    assert list(CSS.tolerances("edges + mutual")["terms"]) == ["mutual"]
+    assert list(CSS.tolerances(model)["terms"]) == ["mutual"]
     with pytest.raises(nf.NetformulaError, match="share of the perceivers"):
-        CSS.tolerances("edges + mutual", coverage=90)
+        CSS.tolerances(model, coverage=90)
+
+
+def test_the_robust_wrapper_uses_the_estimated_tolerances():
+    nodes = pd.DataFrame({"id": range(10), "team": list("ab") * 5})
+    css = nf.CognitiveStructure.from_adjacency(CUBE, nodes, directed=True)
+    model = nf.ergm("edges + nodematch('team')", css.aggregate())
+    found = css.tolerances(model, "nodematch.team", coverage=0.5)
+    errors = css.deviations("nodematch('team')").abs()["nodematch.team"]
+    report = nf.robust(model, **found).fit(seed=1)
+    used = report.absolute_tolerances.loc["nodematch.team", found["tolerance"]]
+    assert used == pytest.approx(sorted(errors)[4], abs=0.01 * found["terms"]["nodematch.team"])
 
 
 def test_unanswered_dyads_are_no_deviation():
@@ -71,4 +87,4 @@ def test_the_managers_aggregate_has_the_reference_estimate():
     fits = managers().symmetrize().fit("edges + dsp(1)", seed=1)
     reference = PUBLISHED["ergm"]["fits"]["undirected"]["mle"]
     assert (abs(fits.aggregate.params - reference["coef"]) < 0.1 * fits.aggregate.bse).all()
-    assert len(fits.fits) + len(fits.problems) == 21
+    assert len(fits.fits) + len(fits.failures) == 21
