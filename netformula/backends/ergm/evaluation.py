@@ -9,6 +9,7 @@ from netformula.backends.ergm.statistic import Setup, Statistic
 from netformula.backends.ergm.structs import Floats, Struct, invoke
 from netformula.compilation import helper, jit
 from netformula.data.network import Network
+from netformula.errors import FormulaError, listing
 
 
 class Call(Struct):
@@ -39,6 +40,16 @@ def starting_coefficients(statistics: Sequence[Statistic]) -> np.ndarray:
 def stack(statistics: Sequence[Statistic], field: str) -> np.ndarray:
     """``empty``, ``lower`` or ``upper`` of several statistics as one array."""
     return np.concatenate([[], *(np.full(len(s.names), getattr(s, field)) for s in statistics)])
+
+
+def require_numbers(statistics: Sequence[Statistic], table: np.ndarray) -> None:
+    """Compiled code cannot raise, so a kernel that fails gives NaN. A column is a statistic."""
+    if not np.isfinite(table.sum()):
+        names = np.array([name for statistic in statistics for name in statistic.names])
+        raise FormulaError(
+            f"{listing(names[~np.isfinite(table.sum(axis=0))])} fails on some networks: it gives "
+            "no finite number, divides by zero, or uses a node or an index that is out of range."
+        )
 
 
 def prepare(statistics: Sequence[Statistic], setup: Setup) -> Kernels:
@@ -146,6 +157,7 @@ class Evaluator:
     ) -> None:
         ties = network.ties if ties is None else ties
         theta = starting_coefficients(statistics) if theta is None else theta
+        self._statistics = statistics
         self.graph = graph_for(network, len(ties) + 1)
         self.kernels = prepare(statistics, Setup(len(ties) + 1, theta))
         self.values = stack(statistics, "empty")
@@ -156,4 +168,5 @@ class Evaluator:
         """For each dyad, the statistics with its tie less those without, all else as it is."""
         table = np.empty((len(dyads), len(self.values)))
         _tabulate(self.graph, self.kernels, np.array(dyads, dtype=np.int64, order="C"), table)
+        require_numbers(self._statistics, table)
         return table

@@ -112,6 +112,8 @@ class _Builder:
                 Node("call", term.name, term.span, term.arguments, term.keywords)
             )
         if term.name in scope and callable(function := scope[term.name]):
+            if hasattr(function, "own_term"):
+                raise FormulaError(f"{term.name} is a term of random graph models, not of events.")
             if any(self._holds_term(argument) for argument in term.arguments):
                 raise FormulaError(
                     f"{term.name} cannot transform a term. Use I(...) with arithmetic, or one of "

@@ -167,9 +167,12 @@ def _explained(function: Callable[..., Any], error: Exception) -> str:
     lines = re.sub(r"\x1b\[[\d;]*m", "", str(error)).splitlines()
     lines = [line for line in lines if line.strip() and not line.startswith("Failed in")]
     places = re.findall(r"line (\d+):", "\n".join(lines))
-    cause = re.sub(r"Graph_\w+", "g", " ".join(line.strip() for line in lines[:1]))
+    cause = re.sub(r"Graph_\w+", "g", "".join(lines[:1]).strip())
+    if "Resolution failure" in cause:
+        cause = "A method is given the wrong number or kind of arguments."
+    place = f" at line {places[-1]}" if places else ""
     return (
-        f"{function.__name__} cannot be compiled{f' at line {places[-1]}' if places else ''}: {cause}\n"
+        f"{function.__name__} cannot be compiled{place}: {cause}\n"
         "A term may use numbers, loops, arrays, math and numpy, functions marked with numba.njit, "
         f"and g.{', g.'.join(METHODS)}."
     )

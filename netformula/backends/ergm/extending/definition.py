@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from netformula.backends.ergm.evaluation import Evaluator
+from netformula.backends.ergm.evaluation import Evaluator, require_numbers
 from netformula.backends.ergm.extending.compiling import compiled, takes_graph
 from netformula.backends.ergm.statistic import Dyadic, Move, Statistic
 from netformula.backends.ergm.terms import TERMS, Context
 from netformula.data.network import Network, is_network
-from netformula.errors import FormulaError, NetformulaError, require_choice
+from netformula.errors import FormulaError, NetformulaError, listing, require_choice
 from netformula.formula import as_text
 from netformula.formula.registry import Entry, OwnTerm
 from netformula.formula.values import numbers, vector
@@ -143,15 +143,11 @@ def _require_consistent(name: str, statistic: Statistic, network: Network) -> No
     orders = network.ties, np.random.default_rng(0).permutation(network.ties)
     evaluators = [Evaluator([statistic], network, ties=ties) for ties in orders]
     first, second = (evaluator.values for evaluator in evaluators)
-    if not np.isfinite([first, second]).all():
-        raise FormulaError(
-            f"{name} fails on this network: it gives no finite number, divides by zero, or uses a "
-            "node or an index that is out of range."
-        )
+    require_numbers([statistic], np.array([first, second]))
     scale = np.abs(evaluators[0].changes(network.ties)).sum(axis=0)
     if (np.abs(first - second) > 1e-9 * (scale + np.abs(first))).any():
         raise FormulaError(
-            f"{name} is not the change in a statistic: with the ties added in two orders it sums to "
-            f"{first} and to {second}. It must count all that the tie i -> j adds, in every role "
-            "that the tie can play."
+            f"{name} is not the change in a statistic: with the ties added in two orders it sums "
+            f"to {listing(map(as_text, first))} and to {listing(map(as_text, second))}. It must "
+            "count all that the tie i -> j adds, in every role that the tie can play."
         )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from netformula.backends.ergm.evaluation import fill, graph_for, prepare, stack
+from netformula.backends.ergm.evaluation import fill, graph_for, prepare, require_numbers, stack
 from netformula.backends.ergm.part import WALL, Part, is_certain, is_fixed
 from netformula.backends.ergm.sampler.compound import compound_move, elementary_steps
 from netformula.backends.ergm.sampler.proposal import Strata, independent_log_odds
@@ -169,4 +169,5 @@ class Sampler:
                 self._chains[chain] = self._chain(state.ties[: state.n_ties], state.random_state)
         draws = np.empty((n_draws, len(independent)))
         draws[:, independent], draws[:, ~independent] = independent_draws, dependent_draws
+        require_numbers(self.part.statistics, draws)
         return draws

@@ -204,7 +204,8 @@ def compound_move(c: Chain) -> None:
     while longer and gain != _FAILED:
         gain += _elementary(c)
         longer = uniform(c) < _LONGER
-    if gain != _FAILED and uniform(c) < math.exp(gain + dot(c.pending, c.eta)):
+    change = dot(c.pending, c.eta)
+    if math.isnan(change) or (gain != _FAILED and uniform(c) < math.exp(gain + change)):
         for k in range(len(c.pending)):
             c.totals[k] += c.pending[k]
     else:

@@ -80,12 +80,13 @@ def _step(c: Chain) -> None:
     tag = remove_tie(g, c.dependent, i, j) if present else 0
     delta = evaluate(g, c.dependent, i, j)
     others = c.n_ties - present
-    ratio = math.exp(log_odds + dot(delta, c.eta)) / (others + 1)
+    log_odds += dot(delta, c.eta)
+    ratio = math.exp(log_odds) / (others + 1)
     ratio *= others if local else mix.birth_scale / weight
     threshold = uniform(c)
     if present and threshold * ratio >= 1:
         add_tie(g, c.dependent, i, j, tag)
-    elif present or threshold < ratio:
+    elif present or threshold < ratio or math.isnan(log_odds):  # a failure must reach the totals
         sign = -1.0 if present else 1.0
         for k in range(len(delta)):
             c.totals[k] += sign * delta[k]
