@@ -185,7 +185,7 @@ class Search:
             return False
         anchor = self._anchors[-1]
         free, local = anchor.estimate.free, anchor.local
-        taken = (theta - anchor.estimate.theta)[free]
+        taken = theta[free] - anchor.estimate.theta[free]
         score = (sample.given.mean(axis=(0, 1)) - sample.free.mean(axis=(0, 1)))[free]
         achieved, length = taken @ (local.score - score), local.length(taken)
         predicted, wanted = taken @ local.information @ np.array([taken, anchor.step]).T

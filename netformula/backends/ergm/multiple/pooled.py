@@ -38,17 +38,17 @@ class PooledERGM(ERGM):
     def _build_parts(self, data: Any, scope: Scope) -> list[Part]:
         self.group = self._group(data)
         rates = checked_rates(self.misreport, *self.group.given)
-        build, text = partial(self._part, rates=rates), f"{self.formula} {self.constraints}"
-        self._builder, parts = build_with_history(self.group, scope, build, text)
+        build, text = partial(self.build_part, rates=rates), f"{self.formula} {self.constraints}"
+        self.builder, parts = build_with_history(self.group, scope, build, text)
         self._check(parts)
-        self.notes += self._builder.notes + self.group.notes()
+        self.notes += self.builder.notes + self.group.notes()
         self.notes += describe_observation([part.network for part in parts], rates)
         # Later builds need only what was read, not the caller's whole namespace.
-        self._builder.scope = Scope(scope.used)
-        self._builder.predictors.scope = self._builder.scope
+        self.builder.scope = Scope(scope.used)
+        self.builder.predictors.scope = self.builder.scope
         return parts
 
-    def _part(self, context: MemberContext, rates: tuple[float, float] | None = None) -> Part:
+    def build_part(self, context: MemberContext, rates: tuple[float, float] | None = None) -> Part:
         statistics = context.build(self.terms)
         return Part(context.network, statistics, sample_space(self.constraints, context), rates)
 

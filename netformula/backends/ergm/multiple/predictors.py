@@ -14,7 +14,7 @@ from netformula.formula.values import vector
 
 
 class Predictors:
-    """What is known of each member: ``columns``, shared node attributes and the caller's vectors."""
+    """What is known of each member: ``columns``, shared attributes and the caller's vectors."""
 
     def __init__(
         self,
@@ -101,9 +101,10 @@ class Predictors:
             values = values[np.zeros_like(kept)] if len(values) == 1 else self._own(values, kept)
         plain = vector(values)
         if (bad := pd.isna(plain) if plain.dtype == object else ~np.isfinite(plain)).any():
+            where = listing(self._members[k].label for k in kept[bad])
             raise DataError(
-                f"{node} is missing or infinite for {listing(self._members[k].label for k in kept[bad])}"
-                ". Fill it in, or leave these out with subset=."
+                f"{node} is missing or infinite for {where}. Fill it in, or leave these out with "
+                "subset=."
             )
         return values
 

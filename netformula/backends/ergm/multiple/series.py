@@ -1,6 +1,7 @@
 """Waves of one network, matched by id, as the transitions that a temporal model is of."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -12,7 +13,7 @@ from netformula.backends.ergm.multiple.variables import OwnVariables
 from netformula.backends.ergm.terms.membership import Member
 from netformula.data.dyads import among, canonical
 from netformula.data.ids import look_alikes, match_ids
-from netformula.data.network import Network
+from netformula.data.network import Network, as_network
 from netformula.errors import DataError, listing, require_choice
 from netformula.formula import Scope
 
@@ -32,7 +33,7 @@ class Series(Group):
         self.imputers = _checked_imputers(na_impute)
         for place, (earlier, later) in enumerate(pairwise(self.given), start=1):
             _check_ids(earlier, later, f"{self.label(place - 1)} and {self.label(place)}")
-        self._ranks = _ranks(self.given)
+        self._everyone = _everyone(self.given)
         self._filled: dict[int, Network] = {}
         self.order = 0
         self.look_further_back()
@@ -57,10 +58,20 @@ class Series(Group):
                 f"has {listing(history[0].ids, 3)}."
             )
         # One order for all waves, so that the order in which later ones came makes no difference.
-        kept = kept[np.lexsort((self._ranks[min(place, len(self.given) - 1)][kept], ~first))]
+        kept = kept[np.lexsort((match_ids(wave.ids, self._everyone)[kept], ~first))]
         network = wave if np.array_equal(kept, np.arange(wave.n_nodes)) else wave._take(kept)
         earlier = tuple(_carried(other.ties, other, network) for other in history)
         return Member(network, self.label(place), place, earlier)
+
+    def upcoming(self, like: Any = None) -> Member:
+        """The wave after the last, with the nodes of ``like`` and the last one's ties."""
+        last, place = self.given[-1], len(self.given)
+        wave = last if like is None else as_network(like)
+        if wave.kind != last.kind:
+            raise DataError(f"like is a {wave.kind} network, but the waves are {last.kind}.")
+        _check_ids(last, wave, f"{self.label(place - 1)} and like")
+        member = self.member(place, wave)
+        return replace(member, network=member.network.with_ties(member.earlier[0]))
 
     def filled(self, place: int) -> Network:
         """A wave as the next ones are conditioned on it: with no dyad unobserved."""
@@ -142,14 +153,13 @@ def _carried(dyads: np.ndarray, source: Network, target: Network) -> np.ndarray:
     return canonical(moved[(moved >= 0).all(axis=1)], target.n_nodes, target.directed)
 
 
-def _ranks(waves: list[Network]) -> list[np.ndarray]:
-    """For each wave, when each of its nodes first appeared."""
-    seen, ranks = waves[0].ids, []
+def _everyone(waves: list[Network]) -> pd.Index:
+    """All the ids, in the order in which they first appear."""
+    seen = waves[0].ids
     for wave in waves:
         if (new := match_ids(wave.ids, seen) < 0).any():
             seen = seen.append(wave.ids[new])
-        ranks.append(match_ids(wave.ids, seen))
-    return ranks
+    return seen
 
 
 def _check_ids(earlier: Network, later: Network, both: str) -> None:

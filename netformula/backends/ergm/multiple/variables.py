@@ -60,7 +60,7 @@ class OwnVariables(Mapping[str, Any]):
             return matrices[self._names[place]]
         if len(matrices) != len(self._given):
             raise DataError(
-                f"{name} lists {len(matrices)} matrices, but there are {len(self._given)} networks. "
+                f"{name} lists {len(matrices)} matrices for {len(self._given)} networks. "
                 "Give one for each, the first wave of a series included."
             )
         return matrices[place]

@@ -159,7 +159,7 @@ def memory(context: Context, type: str = "stability", lag: Any = 1) -> Statistic
 
 @TERMS.term("delrecip", kinds=["directed"], instead="memory")
 def delrecip(context: Context, mutuality: bool = False, lag: Any = 1) -> Statistic:
-    """Ties that return one sent ``lag`` waves earlier; with ``mutuality``, less those that do not."""
+    """Ties that return one sent ``lag`` waves earlier; with ``mutuality``, less the rest."""
     ties, suffix = _lagged(context, "delrecip", lag)
     n_nodes, name = context.network.n_nodes, "delrecip" + ".mutuality" * mutuality + suffix
     returned = canonical(ties[:, ::-1], n_nodes, True)

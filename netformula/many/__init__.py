@@ -1,0 +1,1 @@
+"""Fit many models, each by itself, and combine their estimates."""
