@@ -16,7 +16,8 @@ from .timeline import Timeline
 class Candidates:
     """Three arrays of int64 and of one length, cheapest to answer in order of moment.
 
-    ``whole_sets`` says that each moment's candidates are the whole of its set.
+    ``whole_sets`` says that each moment's candidates are the whole of its set. A ``period``
+    says that so many pairs come over and over in one order, each time at a later moment.
     """
 
     timeline: Timeline
@@ -25,6 +26,7 @@ class Candidates:
     receiver: np.ndarray
     whole_sets: bool = False
     known: dict[Any, np.ndarray] = field(default_factory=dict)
+    period: int = 0
 
     def __len__(self) -> int:
         return len(self.moment)
@@ -41,6 +43,8 @@ class Candidates:
         """Spread a function of the moments over the candidates, computing each value once."""
         if not len(self):
             return np.empty(0)
+        if self.period:
+            return function(self.moment[:: self.period]).repeat(self.period)
         first = self.moment.min()
         return function(np.arange(first, self.moment.max() + 1))[self.moment - first]
 
@@ -83,5 +87,5 @@ class Candidates:
     def _paths(self, kernel: Callable[..., None], memory: Memory, *arguments: Any) -> np.ndarray:
         history, out = self.timeline.history, np.empty(len(self))
         lists = history.tally("dyad", memory), history.partners, *self.timeline.rows_in(memory)
-        kernel(*lists, self.moment, *arguments, np.zeros(history.n_actors), out)
+        kernel(*lists, self.moment, *arguments, np.full(history.n_actors, -1, np.int32), out)
         return out

@@ -45,7 +45,7 @@ def simulate(design: Design, params: np.ndarray, n_events: int, rng: np.random.G
             timeline = Timeline.at_events(history, np.array([row]), exact=design.exact)
             timeline.chooser = events.senders[source[[row]]].astype(np.int64)
             at, weights, _ = run.rates(timeline)
-            if not len(at) or not risk.contains(at).all():
+            if not len(at) or (risk.spans.timed and not risk.contains(at).all()):
                 raise DataError(
                     f"Nothing is at risk at simulated event {row:,}. Ask for fewer events."
                 )

@@ -1,6 +1,6 @@
 """A whole risk set as spells: evaluate each statistic only where and when it may change."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -142,18 +142,33 @@ class SpellSets:
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The cells that do change at the moments ``edges[:-1]``: (starts, indices, values)."""
         part = slice(*np.searchsorted(runs[0], edges[[0, -1]]))
-        owner, place = ranges(runs[1][part], runs[2][part])
-        moment, index = runs[0][part][owner], self.places[statistic.level][place].astype(np.uint32)
-        values = np.empty(len(moment))
-        for first in range(0, len(moment), limits.CHUNK):
-            chunk = slice(first, first + limits.CHUNK)
-            if statistic.level == Level.DYAD:
-                pair = self.senders[index[chunk]], self.receivers[index[chunk]]
-            else:
-                pair = (index[chunk].astype(np.int64),) * 2
-            values[chunk] = statistic(Candidates(self.timeline, moment[chunk], *pair))
+        moments, start, stop = (column[part] for column in runs)
+        touched, size = np.unique(moments), self._size(statistic.level)
+        places = self.places[statistic.level]
+        if len(touched) > 1 and 2 * (stop - start).sum() > len(touched) * size:
+            # Most cells change, but the counts within them, as in log1p(decayed count), do not.
+            every = places[:size].astype(np.uint32)
+            moment, index = touched.repeat(size), np.tile(every, len(touched))
+            pair = (np.tile(end, len(touched)) for end in self._ends(statistic.level, every))
+            values = statistic(Candidates(self.timeline, moment, *pair, period=size)).astype(float)
+        else:
+            owner, place = ranges(start, stop)
+            moment, index = moments[owner], places[place].astype(np.uint32)
+            values = np.empty(len(moment))
+            for first in range(0, len(moment), limits.CHUNK):
+                chunk = slice(first, first + limits.CHUNK)
+                pair = self._ends(statistic.level, index[chunk])
+                values[chunk] = statistic(Candidates(self.timeline, moment[chunk], *pair))
         kept = _keep_changes(current, moment, index, finite(values, statistic.name))
         return np.searchsorted(moment[:kept], edges), index[:kept], values[:kept]
+
+    def _size(self, level: Level) -> int:
+        return self.risk.n_pairs if level == Level.DYAD else len(self.places[level])
+
+    def _ends(self, level: Level, index: np.ndarray) -> Iterable[np.ndarray]:
+        if level == Level.DYAD:
+            return self.senders[index], self.receivers[index]
+        return (index.astype(np.int64),) * 2
 
     def _runs(self, statistic: Statistic, moments: np.ndarray) -> Runs:
         level = statistic.level
@@ -162,7 +177,7 @@ class SpellSets:
             *statistic.changes(self.timeline, moments[moments > 0]),
         ]
         everything = np.unique(np.concatenate([c.moment for c in cells if _is_everything(c)]))
-        size = self.risk.n_pairs if level == Level.DYAD else len(self.places[level])
+        size = self._size(level)
         parts = [(everything, np.zeros_like(everything), np.full_like(everything, size))]
         parts += [self._partial_runs(level, c) for c in cells if not _is_everything(c)]
         moment, start, stop = map(np.concatenate, zip(*parts, strict=True))

@@ -19,6 +19,7 @@ from ...data.events_schedules import ranges
 from ...errors import DataError
 from .candidates import Candidates
 from .history import Memory
+from .repeats import carried_forward
 from .timeline import Timeline
 
 ANY = -1
@@ -136,7 +137,10 @@ def remembered(
         new_era = timeline.eras(memory, moments) != timeline.eras(memory, moments - 1)
         return [*touched(timeline, moment, *ends), Cells(moments[new_era])]
 
-    return Statistic(level, compute, changes)
+    def values(at: Candidates) -> np.ndarray:
+        return carried_forward(compute, changes, at) if at.period else compute(at)
+
+    return Statistic(level, values, changes)
 
 
 def faded(statistic: Statistic, memory: Memory, power: int = 1) -> Statistic:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...compilation import helper, jit
+from ...compilation import helper, jit, subroutine
 
 ERA = 32
 _FADE = np.append(2.0 ** (-ERA * np.arange(32.0)), 0.0)
@@ -162,18 +162,14 @@ def ranks(
         out[query] = rank
 
 
-@helper
-def _mark(
-    tally: Tally, partners: Partners, line: int, era: int, unique: bool, marks: np.ndarray
-) -> None:
-    for entry in range(partners.start[line], _list_end(partners, line, tally.ends[1])):
-        marks[partners.actor[entry]] = _total(tally, partners.dyad[entry], era, unique)
+@subroutine
+def _mark(partners: Partners, line: int, high: int, marks: np.ndarray, on: bool) -> None:
+    """Note at each actor of a list the dyad that puts it there, or take the notes off again.
 
-
-@helper
-def _unmark(partners: Partners, line: int, high: int, marks: np.ndarray) -> None:
+    Weights are looked up only where two lists meet: in a long history that is a cache miss each.
+    """
     for entry in range(partners.start[line], _list_end(partners, line, high)):
-        marks[partners.actor[entry]] = 0.0
+        marks[np.uint32(partners.actor[entry])] = partners.dyad[entry] if on else -1
 
 
 @jit
@@ -195,17 +191,19 @@ def two_paths(
         one, other = first[query], second[query]
         if moment[query] != now or (marked != one and marked != other):
             if marked >= 0:
-                _unmark(partners, marked, high[now], marks)
+                _mark(partners, marked, high[now], marks, False)
             now = moment[query]
             era = move(tally, low[now], high[now])
             # Mark the list that the next question will ask about again.
             marked = other if query + 1 < len(out) and second[query + 1] == other else one
-            _mark(tally, partners, marked, era, unique, marks)
+            _mark(partners, marked, high[now], marks, True)
         line = other if marked == one else one
         paths = 0.0
         for entry in range(partners.start[line], _list_end(partners, line, high[now])):
             mark = marks[np.uint32(partners.actor[entry])]
-            paths += min(mark, _total(tally, np.uint32(partners.dyad[entry]), era, unique))
+            if mark >= 0:
+                own = _total(tally, np.uint32(partners.dyad[entry]), era, unique)
+                paths += min(own, _total(tally, np.uint32(mark), era, unique))
         out[query] = paths
 
 
@@ -244,8 +242,8 @@ def three_paths(
         near, far, near_shift, far_shift = senders[query], receivers[query], 0, incoming
         if _reach(partners, far + incoming, 0, limit) < _reach(partners, near, incoming, limit):
             near, far, near_shift, far_shift = far, near, incoming, 0
-        _mark(tally, partners, far + far_shift, era, unique, marks)
-        marks[near] = 0.0
+        _mark(partners, far + far_shift, limit, marks, True)
+        marks[near] = -1
         paths, line = 0.0, near + near_shift
         for entry in range(partners.start[line], _list_end(partners, line, limit)):
             weight = _total(tally, partners.dyad[entry], era, unique)
@@ -254,7 +252,8 @@ def three_paths(
             onward = partners.actor[entry] + far_shift
             for step in range(partners.start[onward], _list_end(partners, onward, limit)):
                 mark = marks[partners.actor[step]]
-                if mark > 0:
-                    paths += weight * mark * _total(tally, partners.dyad[step], era, unique)
-        _unmark(partners, far + far_shift, limit, marks)
+                if mark >= 0:
+                    last = _total(tally, mark, era, unique)
+                    paths += weight * last * _total(tally, partners.dyad[step], era, unique)
+        _mark(partners, far + far_shift, limit, marks, False)
         out[query] = paths

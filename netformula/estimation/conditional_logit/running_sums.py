@@ -14,6 +14,7 @@ import numba
 import numpy as np
 
 from ...compilation import OPTIONS, helper, jit
+from .exponentials import exponentiate
 
 SENDER, RECEIVER, DYAD = range(3)
 _ALL_LEVELS = 7
@@ -96,10 +97,7 @@ def _reweigh(table: Table, level: int) -> None:
     largest = -1e300
     for index in range(len(weights)):
         largest = max(largest, weights[index])
-    # Most dyads have no history, and so the same exponent.
-    untouched = np.exp(-largest)
-    for index in range(len(weights)):
-        weights[index] = np.exp(weights[index] - largest) if weights[index] else untouched
+    exponentiate(weights, largest)
     table.shifts[level] = largest
     if level == DYAD:
         table.status[_COLUMNS_STALE] = 1
@@ -241,6 +239,19 @@ def _change(table: Table, level: int, k: int, index: int, value: float, summing:
 
 
 @helper
+def _overwrite(table: Table, level: int, k: int, indices: np.ndarray, values: np.ndarray) -> None:
+    """Set many values of one statistic, and leave the weights stale."""
+    if level == DYAD:
+        row = table.dyad_values[k - table.first_statistic[DYAD] + 1 if k else 0]
+        for change in range(len(indices)):
+            row[indices[change]] = row[table.twin[indices[change]]] = values[change]
+    else:
+        row = table.line_values[k, level * (len(table.line_weights) // 2) :]
+        for change in range(len(indices)):
+            row[indices[change]] = values[change]
+
+
+@helper
 def _level_of(table: Table, k: int) -> int:
     return (k >= table.first_statistic[RECEIVER]) + (k >= table.first_statistic[DYAD])
 
@@ -281,7 +292,12 @@ def _step(
     for stream in range(len(starts)):
         k = max(stream - 2, 0)
         level = stream if stream < 3 else _level_of(table, k)
-        for change in range(starts[stream, m], starts[stream, m + 1]):
+        left, right = starts[stream, m], starts[stream, m + 1]
+        if not summing and UPDATE_COST * (right - left) > (n_dyads if level == DYAD else n):
+            _overwrite(table, level, k, indices[left:right], values[left:right])
+            stale |= 1 << level
+            continue
+        for change in range(left, right):
             index = indices[change] + (n if level == RECEIVER else 0)
             if not _change(table, level, k, index, values[change], summing):
                 stale, summing = stale | 1 << level, False
