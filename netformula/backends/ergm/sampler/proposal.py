@@ -83,6 +83,8 @@ class Strata:
         self._probes = np.stack(probes)
         self._pairs, self._listed, self._directed = cells.pairs, classes.listed, network.directed
         self._listed_cells = tuple(codes[classes.listed].T)
+        self._ties = network.ties[: 0 if tabulated else None]
+        self._tie_cells = np.divmod(classes.cell_keys(self._ties), len(classes.sizes))
         rows, columns = cells.pairs.T
         # An undirected dyad within a stratum can be drawn from either end.
         halved = (rows == columns) & (not network.directed)
@@ -112,6 +114,11 @@ class Strata:
         n_probed = len(dyads) - len(self._listed)
         weights = odds[:n_probed].reshape(self._probes.shape[:2]).mean(axis=0)
         if not proposal.tabulated:
+            # The ties show where the probes missed a cell's few likely dyads, as in small blocks.
+            found = np.zeros(proposal.weights.shape)
+            tie_odds = np.exp(np.minimum(independent_log_odds(evaluator, eta, self._ties), 0))
+            np.add.at(found, self._tie_cells, tie_odds)
+            weights = np.maximum(weights, found[*self._pairs.T] / self._areas)
             weights += _SPREAD * max(weights @ self._areas, 1) / max(self._areas.sum(), 1)
         for ends in (self._pairs.T,) if self._directed else (self._pairs.T, self._pairs.T[::-1]):
             proposal.log_odds[*ends] = log_odds[: len(self._pairs)]
