@@ -14,7 +14,11 @@ from netformula.backends.ergm.design import count_free_dyads
 from netformula.backends.ergm.fitting import fit_monte_carlo, fit_regression
 from netformula.backends.ergm.mcmle import PRECISION
 from netformula.backends.ergm.multiple.group import is_several
-from netformula.backends.ergm.observation import checked_rates, describe_observation
+from netformula.backends.ergm.observation import (
+    checked_constraints,
+    checked_rates,
+    describe_observation,
+)
 from netformula.backends.ergm.observed import data_of
 from netformula.backends.ergm.part import Part
 from netformula.backends.ergm.postfit import simulation
@@ -28,6 +32,8 @@ from netformula.estimation.seeds import Seed, resolve_seed
 from netformula.estimation.worst_case import Problem
 from netformula.formula import Scope, parse, update
 from netformula.storage import Variables
+
+MOST_COEFFICIENTS = 10_000  # a matrix of them takes 800 MB
 
 
 def ergm(
@@ -79,11 +85,17 @@ class ERGM:
         self.constraints, self.misreport = constraints, misreport
         self.notes: list[str] = []
         self.parts = self._build_parts(data, scope)
+        self.notes += checked_constraints(self.parts, constraints)
         self.variables = dict(scope.used)
         statistics = self.parts[0].statistics
         self.exog_names = [name for s in statistics for name in s.coefficient_names]
         if not self.exog_names:
             raise FormulaError("The formula gives no statistic. Add a term, such as edges.")
+        if len(self.exog_names) > MOST_COEFFICIENTS:
+            raise FormulaError(
+                f"The formula gives {len(self.exog_names):,} coefficients, and the limit is "
+                f"{MOST_COEFFICIENTS:,}. Choose fewer levels, degrees or nodes."
+            )
         if repeated := [*pd.Index(self.exog_names)[pd.Index(self.exog_names).duplicated()]]:
             raise FormulaError(
                 f"The formula gives {listing(repeated)} more than once. Remove the repeat, or if "

@@ -61,7 +61,7 @@ def _term(context: Context, name: str, *arguments: Any, **options: Any) -> list[
 @CONSTRAINTS.term("Dyads")
 def by_terms(context: Context, fix: Quoted | None = None, vary: Quoted | None = None) -> Space:
     """Fix the dyads that change a term of ``fix``, or all but those that change one of ``vary``."""
-    if not any((fix, vary)) or not all(f is None or isinstance(f, Quoted) for f in (fix, vary)):
+    if not all(f is None or isinstance(f, Quoted) for f in (fix, vary)) or not any((fix, vary)):
         raise FormulaError('Dyads needs a formula, as in Dyads(fix=~nodematch("group")).')
     return _mask(fix and context.build(fix.terms()), context.build(vary.terms()) if vary else [])
 

@@ -117,7 +117,7 @@ def read_memory(events: Events, half_life: Any, window: Any) -> Memory:
     ages = None
     if window is not None:
         given = list(window) if isinstance(window, list | tuple | np.ndarray) else [0, window]
-        lengths = [length(0 if age == "0" else age, "window") for age in given]
+        lengths = [length(0 if str(age) == "0" else age, "window") for age in given]
         if len(lengths) != 2 or lengths[0] >= lengths[1]:
             raise FormulaError(
                 "window must be a positive length, or ages (from, to) with from < to, not "
