@@ -11,7 +11,6 @@ from netformula.backends.ergm.evaluation import (
     graph_for,
     prepare,
     remove_tie,
-    stack,
     starting_coefficients,
 )
 from netformula.backends.ergm.graph import Graph
@@ -36,10 +35,10 @@ class Blank(Evaluator):
     """A statistic on a network with no ties, and room for all those of the sample."""
 
     def __init__(self, statistic: Statistic, sample: Network) -> None:
+        super().__init__([statistic], sample, ties=sample.ties[:0])
         room = sample.n_edges + 1
         self.graph = graph_for(sample, room)
         self.kernels = prepare([statistic], Setup(room, starting_coefficients([statistic])))
-        self.values = stack([statistic], "empty")
 
 
 def tie_units(blank: Blank, inclusion: Inclusion) -> Units:

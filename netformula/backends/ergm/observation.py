@@ -6,9 +6,13 @@ from typing import Any
 import numpy as np
 
 from netformula.backends.ergm.dyad_values import listed_statistic
-from netformula.backends.ergm.part import FIXED, Part, Space
+from netformula.backends.ergm.evaluation import Evaluator
+from netformula.backends.ergm.part import FIXED, Part, Space, is_fixed
 from netformula.data.network import Network
 from netformula.errors import DataError
+from netformula.formula import parse
+
+_HELD_COUNTS = {"edges", *(f"{side}degrees" for side in ("", "node", "o", "i", "b1", "b2"))}
 
 
 def checked_rates(misreport: Any, *networks: Network) -> tuple[float, float] | None:
@@ -48,9 +52,9 @@ def describe_observation(
     if unobserved := sum(len(network.unobserved) for network in networks):
         dyads = sum(network.n_dyads for network in networks)
         notes.append(
-            f"{unobserved:,} of {dyads:,} dyads ({unobserved / dyads:.1%}) are unobserved. They are "
-            "assumed missing at random: whether a dyad was observed may depend on the observed "
-            "data, but not on the unobserved ties."
+            f"{unobserved:,} of {dyads:,} dyads ({unobserved / dyads:.1%}) are unobserved"
+            f"{_nonresponse(networks)}. The dyads are assumed missing at random: whether one was "
+            "observed may depend on the observed data, but not on the unobserved ties."
         )
     if misreport:
         notes.append(
@@ -59,6 +63,37 @@ def describe_observation(
             f"{misreport[1]:g}, independently."
         )
     return notes
+
+
+def _nonresponse(networks: Sequence[Network]) -> str:
+    answered = networks[0].nodes.get("respondent")
+    if len(networks) > 1 or answered is None or answered.dtype != bool or answered.all():
+        return ""
+    return f", and {(~answered).sum():,} of {len(answered):,} nodes did not respond"
+
+
+def checked_constraints(parts: Sequence[Part], constraints: str | None) -> list[str]:
+    """Lines for a summary on what constraints assume of the dyads that are not known."""
+    if constraints is None or all(part.is_complete for part in parts):
+        return []
+    notes = []
+    if held := _HELD_COUNTS.intersection(term.name for term in parse(constraints).terms):
+        if parts[0].misreport:
+            raise DataError(
+                f"The constraint {min(held)} holds true counts at the reported ones, which under "
+                "misreport= they need not equal. Leave out one of the two."
+            )
+        notes.append("The counts that the constraints hold are those of the observed dyads.")
+    if any(map(_fixes_unobserved, parts)):
+        notes.append("Unobserved dyads that the constraints fix are taken to have no tie.")
+    if parts[0].misreport and parts[0].space.offsets:
+        notes.append("Dyads that the constraints fix are taken to be reported correctly.")
+    return notes
+
+
+def _fixes_unobserved(part: Part) -> bool:
+    offsets = Evaluator(part.space.offsets, part.network, ties=part.network.ties[:0])
+    return bool(is_fixed(offsets.changes(part.network.unobserved)).any())
 
 
 def given_data(part: Part) -> Part:
