@@ -28,6 +28,8 @@ class EstimationError(NetformulaError):
 class DegeneracyError(EstimationError):
     """The model puts its weight on networks far from the observed one."""
 
+    suggestion: str | None = None  # a formula to use instead, if one was found
+
 
 def listing(items: Iterable[object], most: int = 8) -> str:
     """The first few items, and how many more there are."""

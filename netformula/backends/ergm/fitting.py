@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from netformula.backends.ergm.advice import explain
+from netformula.backends.ergm.far_modes import check_far_modes
 from netformula.backends.ergm.limits import held_by_constraints, with_extremes
 from netformula.backends.ergm.mcmle import Estimate, Search, SearchFailed
 from netformula.backends.ergm.regression import Regression
@@ -92,7 +93,11 @@ def _starts(model: ERGM, theta: np.ndarray, free: np.ndarray) -> Iterator[np.nda
 
 
 def fit_monte_carlo(
-    model: ERGM, seed: int, precision: float, origin: np.ndarray | None = None
+    model: ERGM,
+    seed: int,
+    precision: float,
+    origin: np.ndarray | None = None,
+    chains: type[Ensemble] = Ensemble,
 ) -> ERGMResults:
     """The maximum likelihood estimate, to within ``precision`` standard errors."""
     part = model.parts[0]
@@ -107,7 +112,7 @@ def fit_monte_carlo(
         "origin": origin,
     }
     with progress(description="Fitting", unit=" networks") as bar:
-        ensemble = Ensemble(model.parts, np.random.SeedSequence(seed), bar=bar)
+        ensemble = chains(model.parts, np.random.SeedSequence(seed), bar=bar)
         if not part.space.is_independent:
             held = free & _held(ensemble, theta)
             theta, free = np.where(held, model.start, theta), free & ~held
@@ -116,6 +121,7 @@ def fit_monte_carlo(
             return results_at(model, theta, free, np.empty((0, 0)), **options)
         try:
             estimate = _search(model, ensemble, theta, free, precision)
+            options["notes"] = check_far_modes(ensemble, estimate)
         except SearchFailed as failure:
             last, partial = failure.last, None
             if last is not None:
@@ -125,7 +131,7 @@ def fit_monte_carlo(
     if (bounded := free & ~estimate.free).any():
         names = np.array(model.exog_names)[bounded]
         options["status"] = options.get("status", {}) | dict.fromkeys(names, "bound")
-        options["notes"] = [f"The other standard errors take {listing(names)} as known."]
+        options["notes"] += [f"The other standard errors take {listing(names)} as known."]
     return results_at(
         model, estimate.theta, estimate.free, estimate.information, estimate=estimate, **options
     )

@@ -143,14 +143,16 @@ class ERGMResults(Results):
         return marginal_effects(self, dummy, nsim, seed)
 
     def odds_ratios(self, alpha: float = 0.05) -> pd.DataFrame:
-        """Exponentiated coefficients and intervals. A decay is no log-odds, and is left out."""
-        return super().odds_ratios(alpha)[~self.model.parts[0].shapes]
+        """Exponentiated coefficients and intervals. A decay is no log-odds, and is left blank."""
+        table = super().odds_ratios(alpha)
+        table.loc[self.params.index.str.endswith(".decay")] = np.nan
+        return table
 
     def _log_likelihood(self) -> tuple[float, float]:
         null = np.where(self.model.offsets, self.theta, self.model.start)
         origin = null if self._is_relative else self.origin
         assert origin is not None
-        value, error = self._along_path(origin, self.theta, guarded=self.llf_kind != "worst-case")
+        value, error = self._along_path(origin, self.theta)
         return value - self.settings.get("worst-case loss", 0.0), error
 
     def _null_log_likelihood(self) -> float:

@@ -66,7 +66,7 @@ def test_every_method(kind, tmp_path):
         assert (effects.margeff / fit.params[effects.margeff.index]).between(0, 0.25).all()
         assert "dy/dx" in effects._repr_html_()
 
-    ratios = fit.odds_ratios()["odds_ratio"]
+    ratios = fit.odds_ratios()["odds_ratio"].dropna()
     assert not ratios.index.str.endswith("decay").any()
     np.testing.assert_allclose(np.log(ratios), fit.params[ratios.index])
     assert fit.model.update().exog_names == model.exog_names
