@@ -187,9 +187,11 @@ class Logit:
     ) -> newton.Maximum:
         kept = np.flatnonzero(free)
         start = np.append(leading, np.zeros(len(kept) - np.size(leading)))
-        reference = self.at_zero[2][np.ix_(kept, kept)]
+        value, gradient, information = self.at_zero
+        reference = information[np.ix_(kept, kept)]
+        known = None if start.any() else (value, gradient[kept], reference)
         return identification.finite_maximum(
-            newton.restricted(sets, free), start, reference, [self.names[k] for k in kept]
+            newton.restricted(sets, free), start, reference, [self.names[k] for k in kept], known
         )
 
     def _varies(self, context_feature: int) -> bool:

@@ -66,6 +66,10 @@ class Specification:
             matrix = matrix[table.order]
 
         def columns(wanted: Sequence[str]) -> Array:
+            if list(wanted) == names:
+                return np.ascontiguousarray(matrix)
+            if not wanted:
+                return np.empty((len(matrix), 0))
             return matrix.take([names.index(name) for name in wanted], axis=1)
 
         features = columns(self.features)

@@ -73,9 +73,9 @@ class LinearContext:
     def _of_moments(self, timeline: Timeline) -> np.ndarray:
         moments = np.arange(len(timeline))
         parts = limits.chunks(moments, self._risk.sizes(timeline, moments))
-        return np.vstack(
-            [
-                self._of_whole_sets(Candidates(timeline, *self._risk.listed(timeline, part), True))
-                for part in progress(parts, "Set means", unit="chunk")
-            ]
-        )
+        means = []
+        for part in progress(parts, "Set means", unit="chunk"):
+            moment, senders, receivers = self._risk.listed(timeline, part)
+            at = Candidates(timeline, moment, senders, receivers, whole_sets=True)
+            means.append(self._of_whole_sets(at))
+        return np.vstack(means)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ...compilation import jit
+from ...compilation import helper, jit
 from ..newton import Array
 from .likelihood import ConditionalLogit, Moments
 
@@ -135,9 +135,13 @@ class ChoiceSets(ConditionalLogit):
         return np.hstack([values, products.reshape(len(values), -1)])
 
     def _normalize(self, coefficients: Array) -> tuple[Array, Array, Array]:
-        sums = np.empty(len(self.features)), np.empty(len(self.sizes)), np.zeros(coefficients.shape)
-        _softmax(self.features, self._bounds, self._anchors, self.offset, coefficients, *sums)
-        return sums
+        sets = self.features, self._bounds, self._anchors
+        rows, means = np.empty(len(self.features)), np.zeros(coefficients.shape)
+        largest, totals = np.empty((2, len(self.sizes)))
+        _utilities(*sets, self.offset, coefficients, rows, largest)
+        np.exp(rows, out=rows)  # several times as fast as in compiled code
+        _probabilities(*sets, rows, totals, means)
+        return rows, largest + np.log(totals), means
 
     def _spread(self, probabilities: Array, means: Array, event_weights: Array) -> Array:
         """The sum over sets of weight * covariance (x) c c', with c = (1, context)."""
@@ -148,8 +152,9 @@ class ChoiceSets(ConditionalLogit):
         step = max(1, _BLOCK // max(width, depth) ** 2)
         for first in range(0, count, step):
             block = slice(first, first + step)
-            c = np.column_stack([np.ones(len(weights[block])), self.context[block]])
-            covariances = np.zeros((len(c), width, width))
+            c = np.ones((depth, len(weights[block])))
+            c[1:] = self.context[block].T
+            covariances = np.zeros((c.shape[1], width, width))
             _lower_covariances(
                 self.features,
                 self._bounds[first:],
@@ -159,8 +164,8 @@ class ChoiceSets(ConditionalLogit):
                 np.empty((width, 4)),
                 covariances,
             )
-            outer = (weights[block, None] * c)[:, :, None] * c[:, None, :]
-            total += covariances.reshape(len(c), -1).T @ outer.reshape(len(c), -1)
+            outer = ((weights[block] * c)[:, None] * c).reshape(depth * depth, -1)
+            total += (outer @ covariances.reshape(c.shape[1], -1)).T
         blocks = total.reshape(width, width, depth, depth)
         upper = np.triu_indices(width, 1)
         blocks[upper] = blocks[upper[::-1]]
@@ -175,42 +180,75 @@ def _plain(values: ArrayLike, dtype: type) -> Any:
     return np.require(values, dtype, ["C", "W", "E"])
 
 
-# The kernels index with unsigned numbers, which spares the test for a negative index.
+# The kernels index with unsigned numbers, which spares the test for a negative index. Rows go
+# four at a time, so that each sum is loaded and stored a quarter as often.
+
+
+@helper
+def _next_three(row: np.uint64, last: np.uint64) -> tuple[np.uint64, np.uint64, np.uint64]:
+    """The following rows. Past the end of the set, its last row stands in."""
+    one = np.uint64(1)
+    return min(row + one, last), min(row + one + one, last), min(row + one + one + one, last)
 
 
 @jit
-def _softmax(
+def _utilities(
     features: Array,
     bounds: Unsigned,
     anchors: Unsigned,
     offset: Array,
     coefficients: Array,
-    probabilities: Array,
-    log_totals: Array,
+    utilities: Array,
+    largest: Array,
+) -> None:
+    """Each row's utility less the largest of its set."""
+    for s in range(len(anchors)):
+        anchor, last, top = anchors[s], bounds[s + 1] - np.uint64(1), -np.inf
+        for a in range(bounds[s], bounds[s + 1], np.uint64(4)):
+            b, c, d = _next_three(a, last)
+            ua = ub = uc = ud = 0.0
+            if len(offset):
+                ua, ub, uc, ud = offset[a], offset[b], offset[c], offset[d]
+            for k in range(features.shape[1]):
+                origin, slope = features[anchor, k], coefficients[s, k]
+                ua += slope * (features[a, k] - origin)
+                ub += slope * (features[b, k] - origin)
+                uc += slope * (features[c, k] - origin)
+                ud += slope * (features[d, k] - origin)
+            utilities[a], utilities[b], utilities[c], utilities[d] = ua, ub, uc, ud
+            top = max(top, max(max(ua, ub), max(uc, ud)))
+        largest[s] = top
+        for row in range(bounds[s], bounds[s + 1]):
+            utilities[row] -= top
+
+
+@jit
+def _probabilities(
+    features: Array,
+    bounds: Unsigned,
+    anchors: Unsigned,
+    weights: Array,
+    totals: Array,
     means: Array,
 ) -> None:
-    width = features.shape[1]
+    """Turn the weights into probabilities, and average the features by them."""
     for s in range(len(anchors)):
-        anchor, rows = anchors[s], range(bounds[s], bounds[s + 1])
-        largest = -np.inf
-        for row in rows:
-            utility = offset[row] if len(offset) else 0.0
-            for k in range(width):
-                utility += coefficients[s, k] * (features[row, k] - features[anchor, k])
-            probabilities[row] = utility
-            largest = max(largest, utility)
-        total = 0.0
-        for row in rows:
-            probabilities[row] = np.exp(probabilities[row] - largest)
-            total += probabilities[row]
-        log_totals[s] = largest + np.log(total)
-        for row in rows:
-            probabilities[row] /= total
-        for k in range(width):
-            mean, origin = 0.0, features[anchor, k]
-            for row in rows:
-                mean += probabilities[row] * (features[row, k] - origin)
-            means[s, k] = mean
+        anchor, last, total = anchors[s], bounds[s + 1] - np.uint64(1), 0.0
+        for a in range(bounds[s], bounds[s + 1], np.uint64(4)):
+            b, c, d = _next_three(a, last)
+            wa, wb = weights[a], weights[b] * (b > a)
+            wc, wd = weights[c] * (c > b), weights[d] * (d > c)
+            total += (wa + wb) + (wc + wd)
+            for k in range(features.shape[1]):
+                origin = features[anchor, k]
+                means[s, k] += (wa * (features[a, k] - origin) + wb * (features[b, k] - origin)) + (
+                    wc * (features[c, k] - origin) + wd * (features[d, k] - origin)
+                )
+        totals[s] = total
+        for k in range(features.shape[1]):
+            means[s, k] /= total
+        for row in range(bounds[s], bounds[s + 1]):
+            weights[row] /= total
 
 
 @jit
@@ -223,14 +261,11 @@ def _lower_covariances(
     centred: Array,
     covariances: Array,
 ) -> None:
-    """Rows go four at a time, so that each sum is loaded and stored a quarter as often."""
     width = features.shape[1]
     for s in range(len(anchors)):
         anchor, last = anchors[s], bounds[s + 1] - np.uint64(1)
         for a in range(bounds[s], bounds[s + 1], np.uint64(4)):
-            b = min(a + np.uint64(1), last)
-            c = min(a + np.uint64(2), last)
-            d = min(a + np.uint64(3), last)
+            b, c, d = _next_three(a, last)
             pa, pb = probabilities[a], probabilities[b] * (b > a)
             pc, pd = probabilities[c] * (c > b), probabilities[d] * (d > c)
             for j in range(width):

@@ -23,8 +23,13 @@ SIX_FEATURES = (
 )
 
 
+def _forgets_nothing(context: Context, memory: Memory) -> bool:
+    """Whether every pair counts from its first event on, which spares a look-up for each."""
+    return memory == Memory() and bool(context.events.weights.all())
+
+
 def distinct_senders(context: Context, memory: Memory) -> Statistic:
-    forgets_nothing = memory == Memory() and context.events.weights.all()
+    forgets_nothing = _forgets_nothing(context, memory)
 
     def compute(at: Candidates) -> np.ndarray:
         history = at.timeline.history
@@ -42,12 +47,14 @@ def distinct_senders(context: Context, memory: Memory) -> Statistic:
 
 
 def common_neighbors(context: Context, memory: Memory) -> Statistic:
+    forgets_nothing = _forgets_nothing(context, memory)
+
     def compute(at: Candidates) -> np.ndarray:
         history, out = at.timeline.history, np.empty(len(at))
         lists = history.tally("dyad", memory), history.partners, history.incoming
         marks = np.zeros((2, history.n_actors), np.int64)
         queries = at.moment, at.sender, at.receiver
-        _count_common(*lists, *at.timeline.rows_in(memory), *queries, marks, out)
+        _count_common(*lists, forgets_nothing, *at.timeline.rows_in(memory), *queries, marks, out)
         return out
 
     def touched(timeline: Timeline, moment: np.ndarray, *ends: np.ndarray) -> list[Cells]:
@@ -68,6 +75,7 @@ def _count_common(
     tally: Tally,
     partners: Partners,
     incoming: int,
+    forgets_nothing: bool,
     low: np.ndarray,
     high: np.ndarray,
     moment: np.ndarray,
@@ -88,7 +96,7 @@ def _count_common(
                 for entry in range(partners.start[line], partners.start[line + 1]):
                     if partners.first_row[entry] >= high[now]:
                         break
-                    if tally.total[partners.dyad[entry]] > 0:
+                    if forgets_nothing or tally.total[partners.dyad[entry]] > 0:
                         of_sender[partners.actor[entry]] = current
         count = 0
         for line in (receivers[query], receivers[query] + incoming):
@@ -97,7 +105,8 @@ def _count_common(
                     break
                 actor = np.uint32(partners.actor[entry])
                 shared = (of_sender[actor] == current) & (counted[actor] <= query)
-                shared &= tally.total[np.uint32(partners.dyad[entry])] > 0
+                if not forgets_nothing:
+                    shared &= tally.total[np.uint32(partners.dyad[entry])] > 0
                 counted[actor] = max(counted[actor], shared * (query + 1))
                 count += shared
         out[query] = count
