@@ -1,6 +1,5 @@
 """Read statnet's network objects from R's files."""
 
-import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,6 +9,7 @@ import pandas as pd
 
 from netformula.data.graphs import free_name
 from netformula.data.parts import DISPLACED
+from netformula.data.r_files import Reader, is_list, plain
 from netformula.errors import DataError
 
 RESAVE = (
@@ -24,38 +24,27 @@ CONVERSIONS = {
 
 
 class RNetwork(NamedTuple):
-    """An R object that is some kind of network."""
+    """An R object that is some kind of network, parsed but not yet converted."""
 
     r_class: str
     content: Any
+    reader: Reader
 
 
 def r_objects(path: Path) -> dict[str | None, Any]:
-    """A file's objects by name. The one object of an .rds file has the name None."""
-    import rdata
+    """A file's objects by name: networks, lists, and None for the rest."""
+    reader = Reader(path)
+    return {name: _networks_in(item, reader) for name, item in reader.objects().items()}
 
-    constructors = dict(rdata.conversion.DEFAULT_CLASS_MAP)
-    for name in ["network", *CONVERSIONS]:
-        constructors[name] = lambda content, _, name=name: RNetwork(name, content)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # About every class that is not a network.
-        parsed = rdata.parser.parse_data(path.read_bytes())
-        converter = rdata.conversion.SimpleConverter(
-            constructors, default_encoding=parsed.extra.encoding or "utf-8"
-        )
-        entry = parsed.object
-        if entry.info.type != rdata.parser.RObjectType.LIST:
-            return {None: converter.convert(parsed)}
-        objects: dict[str | None, Any] = {}
-        while entry.info.type == rdata.parser.RObjectType.LIST:
-            assert entry.tag is not None
-            name = str(converter.convert(entry.tag))
-            try:
-                objects[name] = converter.convert(entry.value[0])
-            except Exception:  # A function in the workspace must not hide the networks beside it.
-                objects[name] = None
-            entry = entry.value[1]
-        return objects
+
+def _networks_in(item: Any, reader: Reader) -> Any:
+    if not is_list(item):
+        return None
+    classes = reader.classes(item)
+    if known := [name for name in classes if name == "network" or name in CONVERSIONS]:
+        return RNetwork(known[0], item, reader)
+    items, names = [_networks_in(inner, reader) for inner in item.value], reader.names(item)
+    return dict(zip(names, items, strict=True)) if len(set(names)) == len(items) else items
 
 
 def r_networks(value: Any) -> RNetwork | list[RNetwork] | None:
@@ -75,11 +64,13 @@ def statnet_arguments(network: RNetwork) -> dict[str, Any]:
             f"This is a {network.r_class} object. In R, make it a plain network first: "
             f"{CONVERSIONS[network.r_class]}."
         )
-    settings = network.content["gal"]
-    if _plain(settings.get("hyper")):
+    reader = network.reader
+    content = reader.fields(network.content)
+    settings = reader.convert(content["gal"])
+    if plain(settings.get("hyper")):
         raise DataError("This is a hypergraph. Store it as a two-mode network instead.")
-    nodes = _table(network.content["val"]).drop(columns="na", errors="ignore")
-    n, n_first = len(nodes), int(_plain(settings.get("bipartite")) or 0)
+    nodes = reader.table(content["val"].value).drop(columns="na", errors="ignore")
+    n, n_first = len(nodes), int(plain(settings.get("bipartite")) or 0)
     names = nodes.get("vertex.names")
     usable = names is not None and names.is_unique and not names.hasnans
     ids = nodes.pop("vertex.names") if usable else pd.Series(np.arange(1, n + 1))
@@ -87,17 +78,17 @@ def statnet_arguments(network: RNetwork) -> dict[str, Any]:
     nodes.insert(0, node_id, ids)
 
     # R leaves an empty place for each deleted edge.
-    listed = [edge for edge in network.content["mel"] if edge is not None]
-    edges = _table([edge["atl"] for edge in listed]).rename(columns=DISPLACED)
+    listed = [reader.fields(edge) for edge in content["mel"].value if is_list(edge)]
+    edges = reader.table([edge["atl"] for edge in listed]).rename(columns=DISPLACED)
     unobserved = edges.pop("na").eq(True) if "na" in edges else np.zeros(len(edges), dtype=bool)
     for end, key in (("target", "inl"), ("source", "outl")):
-        edges[end] = ids.to_numpy()[[int(edge[key][0]) - 1 for edge in listed]]
+        edges[end] = ids.to_numpy()[[int(edge[key].value[0]) - 1 for edge in listed]]
     shapes = [(n, n), (n_first, n - n_first)]
     return {
         "edges": edges[~unobserved],
         "nodes": nodes,
         "node_id": node_id,
-        "directed": bool(_plain(settings["directed"])),
+        "directed": bool(plain(settings["directed"])),
         "bipartite": n_first or None,
         "missing": edges[unobserved],
         "weight": False,
@@ -121,18 +112,3 @@ def _matrix(value: Any, ids: pd.Series, n_first: int) -> Any:
     rows, columns = (names, names) if len(frame) == len(ids) else (names[:n_first], names[n_first:])
     labelled = set(frame.index) == set(rows) and set(frame.columns) == set(columns)
     return frame if labelled else frame.to_numpy()
-
-
-def _table(records: list[Any]) -> pd.DataFrame:
-    rows = [{str(name): _plain(value) for name, value in dict(row).items()} for row in records]
-    return pd.DataFrame(rows, index=range(len(rows)))
-
-
-def _plain(value: Any) -> Any:
-    """R's vector of length one as a scalar, with None for NA."""
-    if value is None or isinstance(value, Mapping | list):
-        return value or None
-    items = (
-        np.ravel(value).tolist() if isinstance(value, np.ndarray) else np.asarray(value).tolist()
-    )
-    return items[0] if len(items) == 1 else tuple(items) or None
