@@ -32,7 +32,8 @@ def networkx_arguments(graph: nx.Graph) -> dict[str, Any]:
         raise DataError(f"Expected a networkx graph, not {type(graph).__name__}.")
     nodes = pd.DataFrame([data for _, data in graph.nodes(data=True)])
     ties = list(graph.edges(data=True))
-    arguments = _arguments(graph, nodes, ties, pd.DataFrame([tie[2] for tie in ties]))
+    columns = [tie[2] for tie in ties]
+    arguments = _arguments(graph, nodes, ties, pd.DataFrame(columns if any(columns) else {}))
     if "bipartite" in nodes:
         arguments["bipartite"] = "bipartite"
         if nodes["bipartite"].dtype == bool:

@@ -71,6 +71,9 @@ def match_ids(others: pd.Index, ids: pd.Index) -> np.ndarray:
     """The position in ``ids`` of each of some other ids, or -1."""
     if ids.dtype.kind == others.dtype.kind == "i":
         return ids.get_indexer(others)
+    both_text = ids.inferred_type == others.inferred_type == "string"
+    if both_text and ((positions := ids.get_indexer(others)) >= 0).all():
+        return positions
     return _keys(ids).astype(str).get_indexer(_keys(others).astype(str))
 
 
@@ -107,6 +110,8 @@ def _factorize(values: Any, what: str) -> tuple[np.ndarray, pd.Index]:
         raise DataError(f"The {what} has a missing id.")
     if distinct.dtype.kind == "i":
         return codes, pd.Index(np.asarray(distinct, dtype=np.int64))
+    if pd.api.types.infer_dtype(distinct) == "string":
+        return codes, _index(list(map(tidy_text, distinct.tolist())))
     return codes, _index([_tidy(value, what) for value in distinct.tolist()])
 
 
@@ -139,6 +144,8 @@ def _keys(ids: pd.Index) -> pd.Index:
 
 def _key(value: object) -> object:
     text = str(value)
+    if not text[-1:].isdigit() or text[0] not in "-0123456789":
+        return text
     if "." in text and (match := WHOLE_NUMBER.fullmatch(text)):
         text = match[1]
     is_integer = text.isascii() and text.removeprefix("-").isdigit() and len(text) < 100

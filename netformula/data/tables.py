@@ -95,7 +95,9 @@ def _unpadded(name: Any) -> Any:
 
 def _without_blanks(column: pd.Series) -> pd.Series:
     values = column.to_numpy(dtype=object).tolist()
-    blanks = {value for value in values if isinstance(value, str) and not value.strip()}
+    # Cells repeat, but one that holds a list cannot go into a set.
+    cells = set(values) if pd.api.types.infer_dtype(column) in ("string", "integer") else values
+    blanks = {value for value in cells if isinstance(value, str) and not value.strip()}
     if not blanks:
         return column
     return column.mask([isinstance(value, str) and value in blanks for value in values])
