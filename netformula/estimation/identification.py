@@ -37,17 +37,18 @@ def constant_terms(information: Array, magnitudes: ArrayLike = 0.0) -> NDArray[n
 def dependencies(information: Array) -> dict[int, list[int]]:
     """Each column that earlier ones determine, with those columns (none if it is constant)."""
     matrix, _ = standardized(information)
-    residual = matrix.copy()
-    kept: list[int] = []
+    # The inverse of the kept columns' Cholesky factor, which grows by a row for each.
+    root = np.zeros_like(matrix)
     found = {}
     for column in range(len(matrix)):
-        weights = np.linalg.solve(matrix[np.ix_(kept, kept)], matrix[kept, column])
+        earlier = root[:column, :column]
+        projection = earlier @ matrix[column, :column]
+        weights, residual = projection @ earlier, matrix[column, column] - projection @ projection
         # Large weights magnify the rounding error in what is left of the column.
-        if residual[column, column] > max(_COLLINEAR, 1e-14 * weights @ weights):
-            residual -= np.outer(residual[column], residual[column]) / residual[column, column]
-            kept.append(column)
+        if residual > max(_COLLINEAR, 1e-14 * weights @ weights):
+            root[column, : column + 1] = np.append(-weights, 1) / np.sqrt(residual)
         else:
-            found[column] = [kept[k] for k in np.flatnonzero(np.abs(weights) > 1e-5)]
+            found[column] = np.flatnonzero(np.abs(weights) > 1e-5).tolist()
     return found
 
 

@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import math
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -17,6 +18,7 @@ from ...data.tables import holds_text, quoted
 from ...errors import DataError, FormulaError, did_you_mean
 from ...estimation.newton import Array
 from ...formula import sort_levels
+from . import limits
 from .table import WHAT, LongTable
 
 _FUNCTIONS = {
@@ -28,7 +30,6 @@ _FUNCTIONS = {
     "offset": np.asarray,
 }
 _DECORATION = re.compile(r"[\s$€£%,'\u2212]")
-_MOST_CELLS = 500_000_000
 
 
 class Design:
@@ -63,12 +64,12 @@ class Design:
                 _refuse_numbers_as_text(column)
             if holds_text(column) or isinstance(column.dtype, pd.CategoricalDtype):
                 self.levels[name] = sort_levels(column.drop_duplicates())
+        # patsy builds a matrix of levels by levels for each factor, so count the levels first.
+        for term in right:
+            least = math.prod(self._least_columns(factor.code) for factor in term.factors)
+            limits.require_size(least, len(table.frame), "rows", limits.FEWER_LEVELS)
         self.names: list[str] = self._info.column_names[1:]
-        if len(self.names) * len(table.frame) > _MOST_CELLS:
-            raise DataError(
-                f"The formula makes {len(self.names):,} columns of {len(table.frame):,} rows, over "
-                f"the limit of {_MOST_CELLS:,} values. Look for a factor with very many levels."
-            )
+        limits.require_size(len(self.names), len(table.frame), "rows", limits.FEWER_LEVELS)
 
     def __getstate__(self) -> dict[str, Any]:
         # patsy's objects refuse to be pickled, so a worker process builds them again.
@@ -122,6 +123,19 @@ class Design:
             return _Column(name, name)
         name = _plain_column(factor.code, wrappers=("C", "offset"))
         return _Column(factor.code, name) if name is not None and name in self.columns else None
+
+    def _least_columns(self, code: str) -> int:
+        """The levels but one of a factor that is a column, or ``C(column, ...)``; else 1."""
+        name = self._named(code)
+        if name is None:
+            match _tree(code):
+                case ast.Call(ast.Name("C"), [first, *_]) if (
+                    name := _column_of(first, ())
+                ) in self.columns:
+                    return max(int(self._table.frame[name].nunique()) - 1, 1)
+                case node:
+                    name = _column_of(node, ())
+        return max(len(self.levels[name]) - 1, 1) if name in self.levels else 1
 
     def _named(self, code: str) -> str | None:
         """The column whose name is this whole expression."""

@@ -14,7 +14,7 @@ from ...estimation.seeds import Seed, resolve_seed
 from ...estimation.worst_case import Problem
 from ...formula import Scope
 from ...storage import Code, Variables
-from . import robust
+from . import limits, robust
 from .context import Logit, Scales, checked_context_features
 from .decomposed import fit_decomposed
 from .design import Design
@@ -85,6 +85,9 @@ class ChoiceModel:
         self.context_features = checked_context_features(
             context, context_features, self.features, long.frame.columns
         )
+        width, depth = len(self.features), len(self.context_features)
+        size = (2 * width + 1) * depth - 1 if context == "decomposed" else width * (1 + depth)
+        limits.require_size(size, len(long.ids), "choices", limits.FEWER_MEANS)
         self.specification = Specification(design, choice_id, draws, context, self.context_features)
         self.exog_names, self.endog_names = self.specification.names, design.response
         self._data = self.specification.prepare(long)

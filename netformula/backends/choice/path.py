@@ -12,6 +12,7 @@ from ...errors import EstimationError, NetformulaError, listing
 from ...estimation.conditional_logit import ChoiceSets
 from ...estimation.newton import Array, maximize, with_ridge
 from ...estimation.progress import progress
+from ...results import Report
 from .context import Logit, Scales, effect_names, uncentring
 from .lasso import lasso_maximum
 from .options import positive
@@ -100,8 +101,18 @@ class RegularizationPath:
 
         return plot_path(self.standardized.iloc[:, len(self._features) :], self.best_penalty, ax)
 
+    def summary(self, digits: int = 2) -> Report:
+        table = self.table.drop(columns="penalty").set_axis(
+            self.table["penalty"].map("{:.4g}".format)
+        )
+        facts = {"Best penalty": f"{self.best_penalty:.4g}, by the held-out log-likelihood"}
+        return Report("L1 path of the context effects", {"": table}, [], facts, digits)
+
     def __repr__(self) -> str:
-        return f"{self.table.to_string(index=False)}\nBest penalty: {self.best_penalty:.4g}"
+        return repr(self.summary())
+
+    def _repr_html_(self) -> str:
+        return self.summary().to_html()
 
     def _plain_fit(self, sets: ChoiceSets, ridge: float) -> Array:
         plain = sets.with_context(sets.context[:, :0])

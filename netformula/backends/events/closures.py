@@ -224,7 +224,7 @@ def _features(
     features, done = np.empty((len(design.columns), len(alternatives))), 0
     with progress(description="Features", total=len(alternatives), unit="row") as bar:
         for own in sizes:
-            for part in limits.chunks(moments, own):
+            for part in limits.chunks(moments, own, len(design.columns)):
                 moment = np.repeat(part, own[part])
                 block = slice(done, done := done + len(moment))
                 others = alternatives[block].astype(np.int64)

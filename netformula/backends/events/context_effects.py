@@ -72,7 +72,7 @@ class LinearContext:
 
     def _of_moments(self, timeline: Timeline) -> np.ndarray:
         moments = np.arange(len(timeline))
-        parts = limits.chunks(moments, self._risk.sizes(timeline, moments))
+        parts = limits.chunks(moments, self._risk.sizes(timeline, moments), len(self.names))
         means = []
         for part in progress(parts, "Set means", unit="chunk"):
             moment, senders, receivers = self._risk.listed(timeline, part)

@@ -16,6 +16,7 @@ from ...estimation.seeds import Seed, resolve_seed
 from ...formula import Scope
 from ..choice.context import Logit, Scales, without_noise
 from ..choice.effects import ContextResults, describe_logit
+from ..choice.limits import FEWER_MEANS, require_size
 from ..choice.path import RegularizationPath
 from . import fitting, limits
 from .design import Options
@@ -34,6 +35,7 @@ class ContextEventModel(EventModel):
         self._effects = effects
         self.features, self.context_features = effects.feature_names, effects.names
         self._sizes = listed_sizes(design, options.controls)
+        require_size(len(self.free_names), len(self._sizes), "events", FEWER_MEANS)
         effects.require_affordable(design.sizes.sum())
         limits.require_room(
             f"Context effects on {self._sizes.sum():,} rows",

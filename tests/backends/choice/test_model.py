@@ -106,6 +106,7 @@ def test_scores_share_ties_and_skip_single_rows():
     )
 
 
+@pytest.mark.slow
 def test_simulated_choices_give_calibrated_intervals_and_tests():
     model = nf.choice(FORMULA, simulated(400), context="linear")
     truth, covered, rejected = np.append(THETA, A), 0, 0

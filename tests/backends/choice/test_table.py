@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import netformula as nf
+from netformula.backends.choice import limits
 
 from .tables import FORMULA, simulated
 
@@ -89,3 +90,34 @@ def test_the_split_keeps_sets_whole_and_in_time_order():
     for fractions in (1, 0.001, (0.6, 0.6), "half"):
         with pytest.raises(nf.NetformulaError, match="cannot be split"):
             nf.split_choices(table, fractions)
+
+
+def test_a_column_named_like_an_expression_is_read_as_it_stands():
+    table = TABLE.assign(**{"log1p(x)": TABLE["x"], "y.window.0.5": TABLE["y"]})
+    fit = nf.choice("chosen ~ log1p( x ) + y.window.0.5", table).fit()
+    assert list(fit.params.index) == ["log1p(x)", "y.window.0.5"]
+    np.testing.assert_allclose(fit.params, nf.choice(FORMULA, TABLE).fit().params)
+
+
+@pytest.mark.parametrize(
+    ("formula", "context", "message"),
+    [
+        ("C(row, Sum)", None, "99,999 coefficients.* many levels"),
+        ("label", None, "99,999 coefficients.* many levels"),
+        ("C(choice_id):C(place)", None, "coefficients.* many levels"),
+        ("C(place)", "linear", "2,450 coefficients.*context_features"),
+        ("C(place)", "decomposed", "4,850 coefficients.*context_features"),
+    ],
+)
+def test_a_model_past_the_limits_is_refused_before_it_is_built(formula, context, message):
+    row = np.arange(100_000)
+    table = pd.DataFrame({"row": row, "choice_id": row // 50, "place": row % 50})
+    table = table.assign(chosen=row % 50 == 0, label=pd.Categorical(row))
+    with pytest.raises(nf.DataError, match=message):
+        nf.choice(formula, table, context=context)
+
+
+def test_a_table_past_the_limit_is_refused(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_VALUES", 100)
+    with pytest.raises(nf.DataError, match="rows are over the limit of 100 values"):
+        nf.choice(FORMULA, TABLE)
