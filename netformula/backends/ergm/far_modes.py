@@ -45,7 +45,7 @@ def check_far_modes(ensemble: Ensemble, estimate: Estimate) -> list[str]:
 def _outweighed(part: Part, estimate: Estimate) -> float:
     """The most that a clique of hubs adds to the data's log-weight, as a share of their entropy."""
     network, theta, space = part.network, estimate.theta, part.space
-    density = network.n_edges / network.n_dyads
+    density = network.n_edges / max(network.n_dyads, 1)
     entropy = max(network.n_dyads * (entr(density) + entr(1 - density)), 1)
     hidden = np.repeat([1.0, -WALL], [len(space.offsets), len(space.walls)])
     statistics, eta = [*part.statistics, *space.offsets, *space.walls], part.eta(theta)

@@ -57,6 +57,7 @@ class Part:
     space: Space = field(default_factory=Space)
     misreport: tuple[float, float] | None = None
     target: np.ndarray | None = None  # stands for the data; the network is then only a start
+    peer_ties: float = 0.0  # how many ties the model's other networks suggest for this one
 
     @property
     def is_complete(self) -> bool:

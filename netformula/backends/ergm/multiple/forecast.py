@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from netformula.backends.ergm.evaluation import Evaluator
-from netformula.backends.ergm.multiple.pooled import require_same_coefficients
+from netformula.backends.ergm.model import ERGM
+from netformula.backends.ergm.multiple.group import require_same_coefficients
 from netformula.backends.ergm.multiple.predictors import Predictors
 from netformula.backends.ergm.part import Part
 from netformula.backends.ergm.postfit import simulation
@@ -19,6 +20,7 @@ from netformula.backends.ergm.terms.membership import Member
 from netformula.data.network import Network
 from netformula.errors import FormulaError, NetformulaError, require_choice
 from netformula.estimation.seeds import Seed, resolve_seed
+from netformula.formula import Scope
 
 if TYPE_CHECKING:
     from netformula.backends.ergm.multiple.temporal import TemporalERGM
@@ -84,7 +86,9 @@ def forecast(
     paths, rows = [], []
     with simulation.simulating(model, None, nsim * steps) as bar:
         (draws,) = simulation.draws_by_part([first], theta, seed, nsim, bar=bar)
-        options = {"burn_in": _BURN_IN_INTERVALS * draws.interval, "interval": draws.interval}
+        settled = partial(
+            Draws, n_chains=1, burn_in=_BURN_IN_INTERVALS * draws.interval, interval=1, bar=bar
+        )
         waves = draws.measured(nsim, partial(_as_wave, first))
         for wave, stream in zip(waves, streams, strict=True):
             member, path = future.first, [wave]
@@ -92,14 +96,28 @@ def forecast(
             for seeds in stream.spawn(steps - 1):
                 member = future.after(member, path[-1])
                 part = future.part(member)
-                chain = Draws(part, theta, seeds, n_chains=1, bar=bar, **options)  # type: ignore[arg-type]
-                path += chain.measured(1, partial(_as_wave, part))
+                path += settled(part, theta, seeds).measured(1, partial(_as_wave, part))
                 rows.append(_statistics(part, path[-1], theta))
             paths.append(path)
     if output == "networks":
         return paths
     index = pd.MultiIndex.from_product([range(nsim), range(1, steps + 1)], names=["draw", "step"])
     return pd.DataFrame(rows, index, model.exog_names)
+
+
+class NextWave(ERGM):
+    """The model of the wave after the last, as one of a single network."""
+
+    @classmethod
+    def of(cls, model: TemporalERGM, like: Any) -> NextWave:
+        future = Future(model, 1, like)
+        return cls(
+            model.formula, future.part(future.first), Scope(), model.constraints, model.offset
+        )
+
+    def _build_parts(self, data: Part, scope: Scope) -> list[Part]:
+        self.network = data.network
+        return [data]
 
 
 def _as_wave(part: Part, ties: np.ndarray, statistics: np.ndarray) -> Network:

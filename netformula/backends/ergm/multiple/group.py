@@ -9,6 +9,7 @@ import pandas as pd
 
 from netformula.backends.ergm.multiple.predictors import Predictors
 from netformula.backends.ergm.multiple.variables import OwnVariables
+from netformula.backends.ergm.part import Part
 from netformula.backends.ergm.terms.membership import (
     Member,
     MemberContext,
@@ -192,6 +193,17 @@ def build_with_history(
         except NeedsEarlierWaves as error:
             if not group.look_further_back():
                 raise FormulaError(str(error)) from None
+
+
+def require_same_coefficients(first: Part, other: Part, first_label: str, label: str) -> None:
+    ours, theirs = ([n for s in p.statistics for n in s.coefficient_names] for p in (first, other))
+    if ours != theirs:
+        odd = [name for name in ours + theirs if (name in ours) != (name in theirs)]
+        raise FormulaError(
+            f"{first_label} and {label} do not give the same statistics: they differ in "
+            f"{listing(odd, most=4) or 'their order'}. Name the levels or values in the term, so "
+            "that they do not depend on the network."
+        )
 
 
 def _same(first: Attribute, second: Attribute) -> bool:

@@ -1,6 +1,7 @@
 """One model for several independent networks."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,7 +11,12 @@ import pandas as pd
 from netformula.backends.ergm.constraints import sample_space
 from netformula.backends.ergm.evaluation import Evaluator, starting_coefficients
 from netformula.backends.ergm.model import ERGM
-from netformula.backends.ergm.multiple.group import Builder, Group, build_with_history
+from netformula.backends.ergm.multiple.group import (
+    Builder,
+    Group,
+    build_with_history,
+    require_same_coefficients,
+)
 from netformula.backends.ergm.multiple.results import PooledERGMResults
 from netformula.backends.ergm.observation import checked_rates, describe_observation
 from netformula.backends.ergm.part import Part
@@ -41,6 +47,12 @@ class PooledERGM(ERGM):
         build, text = partial(self.build_part, rates=rates), f"{self.formula} {self.constraints}"
         self.builder, parts = build_with_history(self.group, scope, build, text)
         self._check(parts)
+        ties = sum(part.network.n_edges for part in parts)
+        seen = max(sum(p.network.n_dyads - len(p.network.unobserved) for p in parts), 1)
+        parts = [
+            replace(part, peer_ties=max([ties * part.network.n_dyads / seen, *map(len, m.earlier)]))
+            for part, m in zip(parts, self.group.members, strict=True)
+        ]
         self.notes += self.builder.notes + self.group.notes()
         self.notes += describe_observation([part.network for part in parts], rates)
         # Later builds need only what was read, not the caller's whole namespace.
@@ -116,17 +128,6 @@ def names_in(terms: Iterable[Term]) -> set[str]:
     nodes = [node for term in factors for argument in term.arguments for node in argument.walk()]
     inner = {node.value for node in nodes if node.kind in ("name", "call")}
     return inner | {term.name for term in factors}
-
-
-def require_same_coefficients(first: Part, other: Part, first_label: str, label: str) -> None:
-    ours, theirs = ([n for s in p.statistics for n in s.coefficient_names] for p in (first, other))
-    if ours != theirs:
-        odd = [name for name in ours + theirs if (name in ours) != (name in theirs)]
-        raise FormulaError(
-            f"{first_label} and {label} do not give the same statistics: they differ in "
-            f"{listing(odd, most=4) or 'their order'}. Name the levels or values in the term, so "
-            "that they do not depend on the network."
-        )
 
 
 def columns_of(statistics: Sequence[Statistic]) -> tuple[list[str], np.ndarray]:

@@ -1,6 +1,7 @@
 """Linear models of a coefficient on what differs between networks, as in ergm.multi's N()."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -49,7 +50,7 @@ class Predictors:
             kept = np.sort(np.array(select(range(len(kept)), chosen, "network"), dtype=int))
             if not len(kept):
                 raise FormulaError("subset leaves no network.")
-        terms = [] if lm is None else lm.terms()
+        terms = [] if lm is None else replace(lm, node=_protected(lm.node)).terms()
         shifts = [term.arguments[0] for term in terms if term.name == "offset" and term.arguments]
         shifts += [offset.node] if offset else []
         names, values = self._design([term for term in terms if term.name != "offset"], kept)
@@ -79,6 +80,8 @@ class Predictors:
                     "call" if factor.arguments else "name",
                     *(factor.name, factor.span, factor.arguments, factor.keywords),
                 )
+                if factor.arguments and factor.arguments[0].span == factor.span:
+                    node = factor.arguments[0]  # as it was before `_protected`
                 data[key], own = _coded(key, node, self._values(node, kept))
                 labels |= own
             wanted.append(patsy.Term([patsy.LookupFactor(keys[str(f)]) for f in factors]))
@@ -160,6 +163,14 @@ class Predictors:
                 "describe a whole network. Give all its nodes one value, such as their mean."
             )
         return pd.concat([column.iloc[:1] for column in columns], ignore_index=True)
+
+
+def _protected(node: Node) -> Node:
+    """The formula with I() around each ``table$column``, which is not otherwise a term."""
+    if node.is_operator("$", "[", "[["):
+        return Node("call", "I", node.span, (node,), (None,))
+    inner = tuple(map(_protected, node.arguments))
+    return replace(node, arguments=inner) if node.kind == "operator" else node
 
 
 def _coded(key: str, node: Node, values: Any) -> tuple[Any, dict[str, str]]:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from copy import copy
 from typing import TYPE_CHECKING, Any
 
+from netformula.backends.ergm.multiple.forecast import NextWave
 from netformula.backends.ergm.multiple.residuals import FitByNetwork
 from netformula.backends.ergm.postfit.gof import Statistics, counts_by_part
 from netformula.backends.ergm.postfit.simulation import require_count
 from netformula.backends.ergm.results import ERGMResults
 from netformula.estimation.seeds import Seed, resolve_seed
+from netformula.storage import Deferred
 
 if TYPE_CHECKING:
     from netformula.backends.ergm.multiple.pooled import PooledERGM
@@ -51,3 +54,21 @@ class TemporalERGMResults(PooledERGMResults):
         """Waves after the last one, drawn from the fitted model: see `TemporalERGM.forecast`."""
         self._require_convergence("forecast from")
         return self.model.forecast(self.theta, steps, nsim, seed, output, like=like)
+
+    def predict_next(
+        self,
+        pairs: Any = None,
+        *,
+        like: Any = None,
+        nsim: int = 500,
+        seed: Seed = None,
+        chunksize: int | None = None,
+    ) -> Any:
+        """Each pair's probability of a tie in the wave after the last, given only the past.
+
+        It is exact if the dyads are independent, and else averaged over ``nsim`` draws. ``like``
+        is as in `forecast`, and the rest as in `predict`.
+        """
+        following = copy(self)
+        following._model = Deferred(NextWave.of(self.model, like))
+        return following.predict(pairs, "simulated", nsim=nsim, seed=seed, chunksize=chunksize)

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from netformula.backends.ergm.multiple.forecast import forecast
 from netformula.backends.ergm.dyad_values import listed_statistic
+from netformula.backends.ergm.multiple.forecast import forecast
 from netformula.backends.ergm.multiple.group import Group, build_with_history
 from netformula.backends.ergm.multiple.pooled import (
     PooledERGM,

@@ -49,7 +49,8 @@ def likely_ties(part: Part) -> float:
     network = part.network
     observed = max(network.n_dyads - len(network.unobserved), 1)
     found = 1 - part.misreport[1] if part.misreport else 1
-    return min(network.n_edges * network.n_dyads / observed / found, network.n_dyads)
+    ties = max(network.n_edges * network.n_dyads / observed, part.peer_ties)
+    return min(ties / found, network.n_dyads)
 
 
 class Ensemble:

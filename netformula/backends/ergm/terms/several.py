@@ -6,6 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from netformula.backends.ergm.operators.inner import (
+    build_inner,
+    curve_of,
+    limit_statistics,
+    with_offset,
+    without_offset,
+)
 from netformula.backends.ergm.statistic import Curve, Setup, Statistic
 from netformula.backends.ergm.structs import Struct
 from netformula.backends.ergm.terms.context import TERMS, Context
@@ -20,10 +27,10 @@ Transform = Callable[[MemberContext, list[Statistic]], list[Statistic]]
 def varying_operator(name: str, transform: Transform, meaning: str) -> None:
     """Register an operator that takes N()'s arguments."""
 
-    @TERMS.term(name, quoted=["formula", "lm", "subset", "offset"], meaning=meaning)
+    @TERMS.term(name, quoted=["lm", "subset", "offset"], meaning=meaning)
     def operator(
         context: Context,
-        formula: Quoted,
+        formula: Any,
         lm: Quoted | None = None,
         subset: Quoted | None = None,
         weights: Any = 1,
@@ -45,8 +52,16 @@ def varying_operator(name: str, transform: Transform, meaning: str) -> None:
             return f"{name}({prefix}{predictor})~{term}"
 
         row = own.predictors.row(own.member)
-        statistics = transform(own, own.build(formula.terms()))
-        return [_varying(statistic, model, row, named) for statistic in statistics]
+        statistics = transform(own, build_inner(own, formula))
+        width = len(model.names)
+        limit_statistics(width * sum(len(each.coefficient_names) for each in statistics))
+        return [
+            with_offset(
+                _varying(without_offset(each), model, row, named),
+                np.repeat(np.full(len(each.coefficient_names), each.offset), width),
+            )
+            for each in statistics
+        ]
 
 
 def _varying(
@@ -57,9 +72,8 @@ def _varying(
         named(term, predictor) for term in inner.coefficient_names for predictor in model.names
     ]
     plain = [named(term, "+".join(model.names) or "0") for term in inner.names]
-    own = inner.curve
     if model.is_constant:
-        return replace(inner, names=plain, curve=own and replace(own, names=names))
+        return replace(inner, names=plain, curve=inner.curve and replace(inner.curve, names=names))
     size, width = len(inner.coefficient_names), len(model.names)
     matrix = (np.eye(size)[:, :, None] * model.matrix[row]).reshape(size, size * width)
     shift = 0.0 if model.offset is None else model.offset[row]
@@ -70,9 +84,7 @@ def _varying(
     def repeated(values: Any) -> np.ndarray:
         return np.repeat(np.broadcast_to(values, size), width)
 
-    varied = replace(inner, names=plain, offset=repeated(inner.offset))
-    if own is None:
-        own = Curve([], lambda theta: theta, lambda _: np.eye(size), np.zeros(size), linear=True)
+    varied, own = replace(inner, names=plain), curve_of(inner)
     unbounded = own.linear and np.isinf(own.lower).all() and np.isinf(own.upper).all()
     if not (unbounded or model.is_grouping):
         raise FormulaError(

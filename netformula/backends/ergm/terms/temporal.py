@@ -20,6 +20,7 @@ from netformula.backends.ergm.evaluation import (
     stack,
 )
 from netformula.backends.ergm.graph import Graph, has_edge
+from netformula.backends.ergm.operators.inner import joined
 from netformula.backends.ergm.statistic import Dyadic, Setup, Statistic, kernel
 from netformula.backends.ergm.structs import Floats, Struct
 from netformula.backends.ergm.terms.context import TERMS, Context
@@ -71,49 +72,41 @@ def _on_transition(
     before, blank = Evaluator([], network, ties=ties).graph, graph_for(network, 1)
     base = ties[:0] if if_old == 1 else ties  # the derived network of a wave with no ties
 
-    def wrap(group: list[Statistic]) -> Statistic:
-        first = group[0]
-        tracked = first.dyadic is None
+    def wrap(inner: Statistic) -> Statistic:
+        tracked = inner.dyadic is None
 
         def parameters(setup: Setup) -> Transition:
             room = setup.max_ties + len(base)
             derived = graph_for(network, room) if tracked else blank
-            inner = prepare(group, Setup(room, setup.theta))
+            kernels = prepare([inner], Setup(room, setup.theta))
             if tracked:
-                fill(derived, inner, base)
+                fill(derived, kernels, base)
             return Transition(
                 before=before,
                 derived=derived,
-                inner=inner,
+                inner=kernels,
                 if_old=if_old,
                 if_new=if_new,
                 sign=sign,
                 tracked=tracked,
             )
 
-        shaped = first.curve is not None and np.any(first.curve.shape)
-        # With an estimated decay the base's value moves with it, but it cancels from every
-        # likelihood, where only differences between networks count.
-        empty = Evaluator(group, network, ties=base).values
-        lower, upper = (sign * stack(group, bound) for bound in ("lower", "upper")[::sign])
-        dyadics = [each.dyadic for each in group if each.dyadic]
+        lower, upper = (sign * stack([inner], bound) for bound in ("lower", "upper")[::sign])
         return replace(
-            first,
-            names=[name for each in group for name in each.names],
+            inner,
             change=_transition_change,
             parameters=parameters,
             update=_transition_update if tracked else None,
-            empty=sign * empty,
-            dyadic=None if tracked else Dyadic.joint([*dyadics, Dyadic(listed=(ties,))]),
-            lower=-np.inf if shaped else lower,
-            upper=np.inf if shaped else upper,
-            moves=frozenset().union(*(each.moves for each in group)),
-            offset=np.concatenate([np.full(len(s.coefficient_names), s.offset) for s in group]),
+            # This stays at an estimated decay's start, but cancels from every likelihood.
+            empty=sign * Evaluator([inner], network, ties=base).values,
+            dyadic=inner.dyadic and Dyadic.joint([inner.dyadic, Dyadic(listed=(ties,))]),
+            lower=lower,
+            upper=upper,
         )
 
-    # Neighbours of one kind share a derived network. A curve is a kind of its own.
+    # Neighbouring terms share one derived network.
     runs = groupby(statistics, lambda each: id(each) if each.curve else each.dyadic is None)
-    return [wrap(list(group)) for _, group in runs]
+    return [wrap(joined(list(run))) for _, run in runs]
 
 
 varying_operator(
