@@ -28,10 +28,6 @@ class Goal(Protocol):
     def moving(self) -> Mask: ...
 
     @property
-    def uncertain(self) -> Mask:
-        """Which of all the free coefficients have statistics that may be in error."""
-
-    @property
     def rough(self) -> bool:
         """Whether the maximum is wanted only to see which terms are significant."""
 

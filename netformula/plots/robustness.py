@@ -19,14 +19,14 @@ def draw_paths(
     reported: Sequence[float],
     breakdown: pd.Series,
     remarks: Mapping[str, str],
+    significant: pd.Series,
     axis_label: str,
     ax: Any,
 ) -> Figure:
     """Each path has tolerance, coef, lower and upper. A point with no interval is drawn hollow."""
     figure, panels = style.panels(len(paths), ax, size=(3.6, 2.8))
     for panel, (name, path) in zip(panels, paths.items(), strict=True):
-        remark = remarks[name]
-        color = style.GREY if remark.startswith("not") else style.BLUE
+        remark, color = remarks.get(name, ""), style.BLUE if significant[name] else style.GREY
         panel.axhline(0, color=style.BLACK, linewidth=0.6)
         panel.fill_between("tolerance", "lower", "upper", data=path, color=color, alpha=0.2, lw=0)
         panel.plot(path["tolerance"].to_numpy(), path["coef"].to_numpy(), color=color)

@@ -112,7 +112,6 @@ class Goal:
 
     errors: Errors
     moving: Mask
-    uncertain: Mask
     rough: bool = False
 
     def radius(self, params: Array) -> float:

@@ -39,40 +39,75 @@ class Path:
         self.knots = {0.0: self._knot(surface.origin(), 0.0)}
         self.critical = math.inf
 
-    def find_critical(self) -> None:
-        """Find the least tolerance at which every uncertain coefficient is zero.
+    @property
+    def reach(self) -> float:
+        """How far the path is known: to the critical tolerance, unless a fit failed before it."""
+        return max(self.knots)
 
-        There the worst errors just cancel the score of the model without those terms.
-        """
+    def find_end(self) -> None:
+        """Fit the model without the uncertain terms, or else get as near to it as can be."""
         certain = self.errors.widths == 0
-        goal = Goal(Errors(self.errors.widths[certain], self.errors.box), certain, ~certain)
-        optimum = self._maximum(goal, self.knots[0.0].optimum.params * certain, "without bound")
+        goal = Goal(Errors(self.errors.widths[certain], self.errors.box), certain)
+        try:
+            self._end_at(self.surface.maximum(goal, self.knots[0.0].optimum.params * certain))
+        except EstimationError:
+            self._follow()
+
+    def _end_at(self, optimum: Optimum) -> None:
+        """The critical tolerance is the least whose worst errors cancel the score at zero."""
         critical = self.errors.size(optimum.gradient[:-1]) / -optimum.gradient[-1]
-        self.critical = max(critical, np.finfo(float).tiny)
+        self.critical = max(float(critical), np.finfo(float).tiny)
+        self.knots = {t: knot for t, knot in self.knots.items() if t < self.critical}
         self.knots[self.critical] = self._knot(optimum, self.critical)
+
+    def _follow(self) -> None:
+        """Double the tolerance, from one that moves the estimate by a standard error."""
+        origin = self.knots[0.0]
+        pull = origin.optimum.gradient[-1] * self.errors.slope(origin.optimum.params)
+        for tolerance in 2.0 ** np.arange(40) / np.sqrt(pull @ origin.cov @ pull):
+            try:
+                knot = self.at(float(tolerance), rough=True)
+            except EstimationError:
+                if len(self.knots) == 1:
+                    raise
+                return None
+            if knot.zero[self.errors.widths > 0].all():
+                self._end_at(knot.optimum)
+                return
 
     def at(self, tolerance: float, rough: bool = False) -> Knot:
         tolerance = min(tolerance, self.critical)
         if tolerance not in self.knots:
-            widths = self.errors.widths
-            goal = Goal(self.errors.scaled(tolerance), widths >= 0, widths > 0, rough)
-            optimum = self._maximum(goal, self._guess(tolerance), f"of {tolerance:.3g}")
+            self._bar.update()
+            goal = Goal(self.errors.scaled(tolerance), self.errors.widths >= 0, rough)
+            try:
+                optimum = self.surface.maximum(goal, self._guess(tolerance))
+            except EstimationError as error:
+                raise type(error)(
+                    f"The ordinary fit converged, but not that at a tolerance of {tolerance:.3g}. "
+                    f"{error} Use smaller tolerances, with fit(breakdown=False), or other terms=.",
+                    partial=self.surface.nominal,
+                ) from None
             self.knots[tolerance] = self._knot(optimum, tolerance)
         return self.knots[tolerance]
 
     def breakdown(self, significant: Mask, alpha: float) -> Array:
-        """The least tolerance at which each ``significant`` term no longer is, with its sign."""
+        """The least tolerance at which each ``significant`` term no longer is, with its sign.
+
+        If the path stops short of the critical tolerance, a term that holds so far has ``reach``.
+        """
         needed, signs = -NormalDist().inv_cdf(alpha / 2), np.sign(self.knots[0.0].optimum.params)
         resolution = self.surface.resolution
 
         def margins() -> tuple[Array, Array]:
             """The tolerances fitted so far, and how far each z value is from failing there."""
             tolerances = sorted(self.knots)
-            return np.array(tolerances), [self.knots[t].z for t in tolerances] * signs - needed
+            z = np.array([self.knots[tolerance].z for tolerance in tolerances])
+            return np.array(tolerances), z * signs - needed
 
         # A term may fail and recover, so the range is scanned before any crossing is refined.
-        gap = self.critical / (8 if resolution < 0.1 else 4)
-        for tolerance in np.arange(gap, self.critical - gap / 2, gap):
+        gap = self.reach / (8 if resolution < 0.1 else 4)
+        for tolerance in np.arange(gap, self.reach - gap / 2, gap):
             tolerances, values = margins()
             if (values[tolerances < tolerance] <= 0).any(axis=0)[significant].all():
                 break
@@ -86,18 +121,8 @@ class Path:
                     break
                 self.at(trial, rough=True)
         tolerances, values = margins()
-        return np.where(significant, [_crossing(tolerances, column) for column in values.T], np.nan)
-
-    def _maximum(self, goal: Goal, start: Array, where: str) -> Optimum:
-        self._bar.update()
-        try:
-            return self.surface.maximum(goal, start)
-        except EstimationError as error:
-            cure = " Smaller tolerances, with fit(breakdown=False), keep nearer the ordinary fit."
-            raise type(error)(
-                f"The ordinary fit converged, but not that at a tolerance {where}. {error}{cure}",
-                partial=self.surface.nominal,
-            ) from None
+        lost = np.where(significant, [_crossing(tolerances, column) for column in values.T], np.nan)
+        return lost if math.isfinite(self.critical) else np.minimum(lost, self.reach)
 
     def _guess(self, tolerance: float) -> Array:
         """The polynomial through the nearest fits, but only between them."""

@@ -33,7 +33,7 @@ class RobustReport(StoredFields):
     units: pd.Series
     """The error allowed in each uncertain statistic at a tolerance of 1."""
     critical_tolerance: float
-    """From here on every uncertain coefficient is zero. NaN if it was not looked for."""
+    """From here on every uncertain coefficient is zero. NaN if not looked for, or not reached."""
     losses: pd.Series | None
     path: pd.DataFrame
     """Each term's coef and se at every tolerance that was fitted on the way."""
@@ -71,11 +71,18 @@ class RobustReport(StoredFields):
     def breakdown(self) -> pd.Series:
         """The least tolerance at which a term loses its sign or its significance.
 
-        NaN if it had none to lose, and inf if it never does.
+        NaN if it had none to lose, and inf if it never does. Where the critical tolerance was
+        not reached, the terms marked in `held_throughout` have only a lower bound.
         """
         if self.losses is None:
             raise NetformulaError("This report was fitted with breakdown=False. Leave that out.")
         return self.losses.copy()
+
+    @property
+    def held_throughout(self) -> pd.Series:
+        """Which terms still held where the fits had to stop, short of the critical tolerance."""
+        stopped = math.isnan(self.critical_tolerance)
+        return (self.breakdown == self.path["tolerance"].max()) & stopped
 
     @property
     def absolute_tolerances(self) -> pd.DataFrame:
@@ -102,12 +109,12 @@ class RobustReport(StoredFields):
         margin = -NormalDist().inv_cdf(self.settings["alpha"] / 2) * self.path["se"]
         path = self.path.assign(lower=self.path["coef"] - margin, upper=self.path["coef"] + margin)
         lost = pd.Series(math.nan, names) if self.losses is None else self.losses
-        significant = self.nominal.pvalues < self.settings["alpha"]
         return draw_paths(
             {name: path[path["term"] == name] for name in names},
             self.tolerances,
             lost,
-            {name: summaries.remark(lost[name], significant[name]) for name in names},
+            summaries.remarks(self),
+            self.nominal.pvalues < self.settings["alpha"],
             {"sd": "Tolerance (SD)", "percent": "Tolerance (%)"}.get(
                 self.settings["unit"], "Tolerance"
             ),

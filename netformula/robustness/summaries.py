@@ -41,15 +41,17 @@ def summary(report: RobustReport, digits: int) -> Report:
         facts["Seed"] = str(nominal.seed)
     facts |= {"Uncertain": listing(report.units.index, 20), **report.facts}
     if not math.isnan(report.critical_tolerance):
-        critical = label(float(f"{report.critical_tolerance:.3g}"), unit)
+        critical = _rounded(report.critical_tolerance, unit)
         facts["Critical tolerance"] = f"{critical}, from which every uncertain coefficient is zero"
+    elif report.losses is not None:
+        reach = _rounded(report.path["tolerance"].max(), unit)
+        facts["Critical tolerance"] = f"not reached: beyond {reach}, the fits do not converge"
 
     levels = [label(level, unit) for level in report.tolerances]
     header, rows = ["", *levels], [[name, *row] for name, row in verdicts.iterrows()]
     if report.losses is not None:
         header.append("Breakdown")
-        for row, value in zip(rows, report.losses, strict=True):
-            row.append(_breakdown(value, unit))
+        rows = [[*row, text] for row, text in zip(rows, _breakdowns(report).values(), strict=True)]
     widths = [[n, *map("{:.3g}".format, row)] for n, row in report.absolute_tolerances.iterrows()]
     tables = {
         f"Verdicts at the {100 * report.settings['alpha']:g}% level, by tolerance": Grid(
@@ -69,19 +71,26 @@ def summary(report: RobustReport, digits: int) -> Report:
     return Report("Robustness to errors in the statistics", tables, _notes(report, verdicts), facts)
 
 
-def remark(breakdown: float, significant: bool) -> str:
-    """A few words on a term, for its panel of the plot."""
-    if not significant:
-        return "not significant in the ordinary fit"
-    if math.isnan(breakdown):
-        return ""
-    return "never breaks down" if math.isinf(breakdown) else f"breaks down at {breakdown:.2g}"
+def remarks(report: RobustReport) -> dict[str, str]:
+    """A few words on each term, for its panel of the plot."""
+    words = {} if report.losses is None else _breakdowns(report)
+    pvalues = report.nominal.pvalues
+    return {name: f"breakdown: {text}" for name, text in words.items()} | dict.fromkeys(
+        pvalues.index[pvalues >= report.settings["alpha"]], "not significant in the ordinary fit"
+    )
 
 
-def _breakdown(value: float, unit: str) -> str:
-    if math.isfinite(value):
-        return label(float(f"{value:.3g}"), unit)
-    return "never" if math.isinf(value) else "nothing to lose"
+def _breakdowns(report: RobustReport) -> dict[str, str]:
+    words, held = {}, report.held_throughout
+    for name, value in report.breakdown.items():
+        words[name] = "never" if math.isinf(value) else "nothing to lose"
+        if math.isfinite(value):
+            words[name] = "over " * int(held[name]) + _rounded(value, report.settings["unit"])
+    return words
+
+
+def _rounded(tolerance: float, unit: str) -> str:
+    return label(float(f"{tolerance:.3g}"), unit)
 
 
 def _estimate(fit: Results, name: str, digits: int) -> str:

@@ -118,8 +118,8 @@ class RobustModel:
         with progress(description="Robust fits", unit=" fits") as bar:
             path = Path(surface, Errors(widths.to_numpy(), box), cov_type == "sandwich", bar)
             if breakdown or levels is None:
-                path.find_critical()
-            levels = levels or tolerances.default_tolerances(path.critical)
+                path.find_end()
+            levels = levels or tolerances.default_tolerances(path.reach)
             knots = {level: path.at(level) for level in levels}
             if breakdown:
                 significant = (nominal.pvalues[widths.index] < alpha).to_numpy()

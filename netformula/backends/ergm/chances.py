@@ -13,7 +13,7 @@ from netformula.estimation.conditional_logit import ConditionalLogit, Moments
 from netformula.estimation.newton import Array
 from netformula.estimation.worst_case import Mask
 
-_DRAWS, _SPACING = 500, 2.0
+_SPACING = 2.0
 _IMPOSSIBLE = -30.0  # stands for the logarithm of zero
 
 
@@ -26,6 +26,11 @@ def may_be_likely(part: Part, independent: Array | None) -> bool:
     return Regression([part], sampled=True).evaluate(independent)[0] > -30
 
 
+def as_if_known(part: Part) -> Part:
+    """The same model of a network in which nothing is unobserved or misreported."""
+    return replace(part, network=part.network.with_ties(part.network.ties), misreport=None)
+
+
 class ExactChances(ConditionalLogit):
     """Of dyad-independent parts, in the ``free`` coefficients, with the others as in theta."""
 
@@ -36,7 +41,7 @@ class ExactChances(ConditionalLogit):
     def moments(self, theta: Array) -> Moments:
         each = [objective(theta) for objective in self._objectives]
         values, scores, informations = map(np.array, zip(*each, strict=True))
-        return Moments(values, scores, lambda weights: np.tensordot(weights, informations, 1))
+        return _moments(values, scores, informations)
 
 
 class SimulatedChances(ConditionalLogit):
@@ -46,10 +51,15 @@ class SimulatedChances(ConditionalLogit):
     """
 
     def __init__(
-        self, parts: Sequence[Part], theta: Array, free: Mask, seeds: np.random.SeedSequence
+        self,
+        parts: Sequence[Part],
+        theta: Array,
+        free: Mask,
+        seeds: np.random.SeedSequence,
+        n_draws: int,
     ) -> None:
         self.weights, self._drawn_at = np.ones(len(parts)), theta[free]
-        draws = np.array([_draws(part, theta, seeds) for part in parts])
+        draws = np.array([_draws(part, theta, seeds, n_draws) for part in parts])
         self._evidence, statistics = draws[..., -1], draws[..., :-1][..., free]
         self._statistics = statistics - statistics.mean(axis=1, keepdims=True)
         self._latest: tuple[bytes, Moments] | None = None
@@ -58,12 +68,7 @@ class SimulatedChances(ConditionalLogit):
         if self._latest is None or self._latest[0] != theta.tobytes():
             tilt = self._statistics @ (theta - self._drawn_at)
             given, free = self._tilted(tilt + self._evidence), self._tilted(tilt)
-            values, scores, informations = (
-                given[0] - free[0],
-                given[1] - free[1],
-                free[2] - given[2],
-            )
-            moments = Moments(values, scores, lambda w: np.tensordot(w, informations, 1))
+            moments = _moments(given[0] - free[0], given[1] - free[1], free[2] - given[2])
             self._latest = theta.tobytes(), moments
         return self._latest[1]
 
@@ -78,7 +83,11 @@ class SimulatedChances(ConditionalLogit):
         return largest + np.log(totals), means, covariances
 
 
-def _draws(part: Part, theta: Array, seeds: np.random.SeedSequence) -> Array:
+def _moments(values: Array, scores: Array, informations: Array) -> Moments:
+    return Moments(values, scores, lambda weights: np.einsum("m,mjk->jk", weights, informations))
+
+
+def _draws(part: Part, theta: Array, seeds: np.random.SeedSequence, n_draws: int) -> Array:
     """A row for each draw: its statistics, then the log-probability of the data given it."""
     network = part.network
     false_positive, false_negative = part.misreport or (0.0, 0.0)
@@ -94,8 +103,7 @@ def _draws(part: Part, theta: Array, seeds: np.random.SeedSequence) -> Array:
         default=denied[1] - denied[0],
     )
     evidence = replace(evidence, empty=n_denied * denied[0] + network.n_edges * reported[0])
-    complete = network.with_ties(network.ties, network.unobserved[:0])
-    watched = Part(complete, [*part.statistics, evidence], part.space)
+    watched = replace(as_if_known(part), statistics=[*part.statistics, evidence])
     ensemble = Ensemble([watched], seeds, guarded=False)
-    draws = ensemble.draw(np.append(theta, 0.0), _DRAWS, _SPACING, 12 * _SPACING).free
+    draws = ensemble.draw(np.append(theta, 0.0), n_draws, _SPACING, 12 * _SPACING).free
     return draws.reshape(-1, draws.shape[2])

@@ -13,14 +13,20 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from netformula.backends.ergm.advice import explain
-from netformula.backends.ergm.chances import ExactChances, SimulatedChances, may_be_likely
+from netformula.backends.ergm.chances import (
+    ExactChances,
+    SimulatedChances,
+    as_if_known,
+    may_be_likely,
+)
 from netformula.backends.ergm.evaluation import Evaluator
 from netformula.backends.ergm.local_likelihood import LocalLikelihood
 from netformula.backends.ergm.mcmle import PRECISION, Estimate, Search, SearchFailed
 from netformula.backends.ergm.part import Part
-from netformula.backends.ergm.results import ERGMResults
-from netformula.backends.ergm.sampler.ensemble import Ensemble, Sample
-from netformula.errors import NetformulaError, listing
+from netformula.backends.ergm.regression import Regression
+from netformula.backends.ergm.sampler.chains import Runaway
+from netformula.backends.ergm.sampler.ensemble import Ensemble
+from netformula.errors import EstimationError, NetformulaError, listing
 from netformula.estimation.conditional_logit import ConditionalLogit
 from netformula.estimation.newton import Array, Evaluation, Objective, covariance
 from netformula.estimation.worst_case import (
@@ -35,7 +41,6 @@ if TYPE_CHECKING:
     from netformula.backends.ergm.model import ERGM
 
 _ROUGH = 2.0  # times the precision, for fits that only locate a breakdown
-_DRAWS = 400  # of each chain, where no search sets their number
 
 
 def problem(model: ERGM, by_actor: Any) -> Problem:
@@ -62,24 +67,35 @@ def problem(model: ERGM, by_actor: Any) -> Problem:
 class _Units:
     """The sizes of the statistics. Those of a partly observed network are expected values."""
 
-    def __init__(self, nominal: ERGMResults, seed: int) -> None:
-        self.nominal, self.free = nominal, (nominal.status == "free").to_numpy()
+    def __init__(self, model: ERGM, seed: int, precision: float) -> None:
+        self.nominal: Any = model.fit(seed=seed, precision=precision)
+        self.free = (self.nominal.status == "free").to_numpy()
         self._seeds = np.random.SeedSequence(seed, spawn_key=[2**31 + 1])
-        self._information = covariance(nominal.cov_params().to_numpy()[self.free][:, self.free])
+        self._n_draws = int(np.ceil(0.5 / precision**2))  # of each chain, where no search sets it
+        cov = self.nominal.cov_params().to_numpy()
+        self._information = covariance(cov[np.ix_(self.free, self.free)])
 
     def spread(self) -> tuple[Array, str]:
-        parts, estimate = self.nominal.model.parts, self.nominal.estimate
-        if len(parts) > 1:
-            rows = self._observed()
-            varies = np.ptp(rows, axis=0) > 1e-9 * np.abs(rows).max(axis=0)
-            return rows.std(axis=0, ddof=1) * varies, f"across the {len(parts):,} networks"
-        if parts[0].is_complete:
-            variances = np.diag(self._information)
-        elif estimate is not None:
-            variances = np.diag(estimate.spread)
-        else:
-            variances = self._draw(parts[0]).free.var(axis=(0, 1))
-        return np.sqrt(variances), "under the fitted model"
+        nominal, parts = self.nominal, self.nominal.model.parts
+        if len(parts) == 1:
+            return self._fitted_spread(), "under the fitted model"
+        rows, words = self._observed(), f"across the {len(parts):,} networks"
+        spread = rows.std(axis=0, ddof=1)
+        if (same := spread <= 1e-9 * np.abs(rows).max(axis=0)).any():
+            spread[same] = self._fitted_spread()[same] / np.sqrt(len(parts))
+            names = listing(nominal.params.index[self.free][same])
+            words += f" (but under the fitted model for {names}, on which they agree)"
+        return spread, words
+
+    def _fitted_spread(self) -> Array:
+        """Of the statistics' totals over whole networks, unobserved dyads included."""
+        nominal, parts = self.nominal, self.nominal.model.parts
+        if all(part.is_complete for part in parts):
+            return np.sqrt(np.diag(self._information))
+        if nominal.estimate is not None:
+            return np.sqrt(np.diag(nominal.estimate.spread))
+        whole = Regression([as_if_known(part) for part in parts])
+        return np.sqrt(np.diag(whole.evaluate(nominal.theta)[2])[self.free])
 
     def magnitude(self) -> tuple[Array, str]:
         rows = np.abs(self._observed())
@@ -87,20 +103,15 @@ class _Units:
         return rows.mean(axis=0), words
 
     def _observed(self) -> Array:
-        theta = self.nominal.theta
-        return np.array(
-            [
-                (Evaluator(part.statistics, part.network).values @ part.jacobian(theta))[self.free]
-                if part.is_complete
-                else self._draw(part).given.mean(axis=(0, 1))
-                for part in self.nominal.model.parts
-            ]
-        )
+        return np.array([self._values(part)[self.free] for part in self.nominal.model.parts])
 
-    def _draw(self, part: Part) -> Sample:
-        spacing = self.nominal.estimate.spacing if self.nominal.estimate else 4
-        ensemble = Ensemble([part], self._seeds, guarded=False)
-        return ensemble.draw(self.nominal.theta, _DRAWS, spacing, 12 * spacing).columns(self.free)
+    def _values(self, part: Part) -> Array:
+        theta, estimate = self.nominal.theta, self.nominal.estimate
+        if part.is_complete:
+            return Evaluator(part.statistics, part.network).values @ part.jacobian(theta)
+        spacing = estimate.spacing if estimate else 4
+        sample = Ensemble([part], self._seeds).draw(theta, self._n_draws, spacing, 12 * spacing)
+        return sample.given.mean(axis=(0, 1))
 
     def _middle(self) -> Array:
         """The score varies as the data do, which only the nominal fit describes."""
@@ -109,7 +120,7 @@ class _Units:
 
 class IndependentSurface(_Units, ExactSurface):
     def __init__(self, model: ERGM, seed: int, precision: float = PRECISION) -> None:
-        _Units.__init__(self, model.fit(seed=seed, precision=precision), seed)
+        _Units.__init__(self, model, seed, precision)
         chances = ExactChances(model.parts, self.nominal.theta, self.free)
         ExactSurface.__init__(self, self.nominal, chances)
 
@@ -118,13 +129,14 @@ class SimulatedSurface(_Units):
     """Runs the nominal fit's search with the wrapper's maximiser, on chains that keep running."""
 
     def __init__(self, model: ERGM, seed: int, precision: float = PRECISION) -> None:
-        super().__init__(model.fit(seed=seed, precision=precision), seed)
+        super().__init__(model, seed, precision)
         self._model, self._precision = model, precision
         self.resolution = 2 * _ROUGH * precision
         self._likely = [part for part in model.parts if may_be_likely(part, self.nominal.origin)]
         self._chances: ConditionalLogit | None = None
         self._spacing = self.nominal.estimate.spacing if self.nominal.estimate else 1.0
-        self._ensemble: Ensemble | None = None
+        self._ensemble = Ensemble(model.parts, self._seeds)
+        self._observed_states = self._ensemble.states()
 
     def origin(self) -> Optimum:
         params = self.nominal.theta[self.free]
@@ -154,61 +166,61 @@ class SimulatedSurface(_Units):
 
     def _search(self, goal: Goal, start: Array) -> Estimate:
         """From the start given if the chains allow, and else in damped steps from a sound one."""
-        free, nominal = self.free.copy(), self.nominal.theta[self.free]
-        free[free] = goal.moving
+        starts = [start, self.nominal.theta[self.free]]
         if not goal.moving.all() and self.nominal.origin is not None:
             # What is left of a model can be degenerate at its old coefficients.
-            nominal, start = (
-                start,
-                np.nan_to_num(self.nominal.origin[self.free], posinf=0, neginf=0),
-            )
-
-        def maximiser(local: Objective, params: Array) -> Array:
-            loss = over_moving(self._loss, goal.moving)
-            return goal.maximize(lambda params, r: _added(local(params), loss(params, r)), params)
-
-        for attempt, params in enumerate([start, nominal]):
-            if attempt or self._ensemble is None:
-                # Errors in what sets the density lead to dense networks by design.
-                guarded = not (goal.uncertain & ~self._holds_no_density()).any()
-                self._ensemble = Ensemble(self._model.parts, self._seeds, guarded=guarded)
-            search, theta = Search(self._ensemble, self._spacing), self.nominal.theta
-            theta[self.free] = params * goal.moving
+            starts = [np.nan_to_num(self.nominal.origin[self.free], posinf=0, neginf=0), start]
+        for params in starts:
             try:
-                if not free.any():
-                    return self._unsearched(self._ensemble, theta)
-                if self._likely:
-                    self._estimate_chances(theta[self.free])
-                    theta = search.run(theta, free, None, maximiser).theta
-                    self._estimate_chances(theta[self.free])
-                precision = self._precision * (_ROUGH if goal.rough else 1)
-                estimate = search.run(theta, free, precision, maximiser)
+                return self._search_from(goal, params * goal.moving)
             except SearchFailed as failed:
                 failure = failed
-            else:
-                self._spacing = search.spacing
-                return estimate
+            except Runaway as runaway:
+                failure = SearchFailed("runaway", None, self.free, runaway.n_ties)
+            self._ensemble.restore(self._observed_states)
+        if failure.trouble == "runaway":
+            raise EstimationError(
+                f"A simulated network ran away to {failure.n_ties:,} ties. The model is degenerate "
+                "there, or errors in a term that sets the density take it far from the data."
+            )
         raise explain(self._model, failure, None)
 
-    def _holds_no_density(self) -> Array:
-        part = self._model.parts[0]
-        return part.dependent_coefficients[self.free] & part.independent.any()
+    def _search_from(self, goal: Goal, params: Array) -> Estimate:
+        theta, free = self._theta(params), self.free.copy()
+        free[self.free] = goal.moving
+        self._estimate_chances(params)
+        if not free.any():
+            return self._unsearched(theta)
+        search, loss = Search(self._ensemble, self._spacing), over_moving(self._loss, goal.moving)
 
-    def _unsearched(self, ensemble: Ensemble, theta: Array) -> Estimate:
+        def maximiser(local: Objective, start: Array) -> Array:
+            return goal.maximize(lambda params, r: _added(local(params), loss(params, r)), start)
+
+        if self._likely:
+            theta = search.run(theta, free, None, maximiser).theta
+            self._estimate_chances(theta[self.free])
+        precision = self._precision * (_ROUGH if goal.rough else 1)
+        estimate = search.run(theta, free, precision, maximiser)
+        self._spacing = search.spacing
+        return estimate
+
+    def _unsearched(self, theta: Array) -> Estimate:
         """With every coefficient at zero there is nothing to search for, only a sample to draw."""
-        self._estimate_chances(theta[self.free])
-        spacing = 1 + max(
-            part.network.n_dyads / max(part.network.n_edges, 16) for part in ensemble.parts
-        )
-        sample = ensemble.draw(theta, _DRAWS // 2, spacing, 12 * spacing)
+        networks = [part.network for part in self._model.parts]
+        spacing = 1 + max(network.n_dyads / max(network.n_edges, 16) for network in networks)
+        sample = self._ensemble.draw(theta, self._n_draws, spacing, 12 * spacing)
         none, empty = np.zeros(len(theta), bool), np.empty((0, 0))
         return Estimate(theta, none, empty, empty, np.empty(0), sample, spacing, theta[None])
 
+    def _theta(self, params: Array) -> Array:
+        theta = self.nominal.theta
+        theta[self.free] = params
+        return theta
+
     def _estimate_chances(self, params: Array) -> None:
         if self._likely:
-            theta = self.nominal.theta
-            theta[self.free] = params
-            self._chances = SimulatedChances(self._likely, theta, self.free, self._seeds)
+            theta, n_draws = self._theta(params), 3 * self._n_draws
+            self._chances = SimulatedChances(self._likely, theta, self.free, self._seeds, n_draws)
 
     def _loss(self, params: Array, r: float) -> Evaluation:
         """What the worst case adds to the log-likelihood."""
