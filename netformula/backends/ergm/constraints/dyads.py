@@ -122,6 +122,8 @@ def fixallbut(context: Context, free_dyads: Any) -> Space:
 def _dyads(network: Network, given: Any) -> np.ndarray:
     """From a network, a table of ids, or as in R a matrix or cbind() of positions from 1."""
     pairs = np.empty((0, 2), dtype=int)
+    if isinstance(given, list) and len({np.array(row, dtype=object).shape for row in given}) > 1:
+        raise DataError("Each dyad in the list must be a pair of nodes.")
     if is_network(given) or np.shape(given) == (network.n_nodes,) * 2 != (2, 2):
         pairs = np.column_stack(network.align(given, "dyads").nonzero())
     elif isinstance(given, pd.DataFrame) and given.shape[1] >= 2 and given.columns.is_unique:

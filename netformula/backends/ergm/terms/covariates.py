@@ -40,7 +40,7 @@ def read_covariate(context: Context, x: Quoted, attrname: str | None = None) -> 
         given = network.covariates[given]
     if attrname is not None and not isinstance(attrname, str):
         raise FormulaError("attrname must be the name of a column of the edges, in quotes.")
-    is_aligned = attrname is None and given is network.covariates.get(name)
+    is_aligned = attrname is None and given is network.covariates.get(name, ...)
     matrix: Any = given if is_aligned else network.align(given, name, attrname)
     if network.kind == "undirected":
         _require_symmetric(network, matrix, name)

@@ -176,7 +176,8 @@ def _triad_types(directed: bool) -> np.ndarray:
 def _census(context: Context, names: Sequence[str], kinds: Sequence[Sequence[int]]) -> Statistic:
     """For each name, the number of triads that are of one of its types."""
     network = context.network
-    counted = np.array([np.isin(np.arange(16), own) for own in kinds], dtype=float).T
+    counted = np.array([np.isin(np.arange(16), own) for own in kinds], dtype=float)
+    counted = counted.reshape(-1, 16).T
     without, with_tie = _triad_types(network.directed).T
     n_triads = float(comb(network.n_nodes, 3, exact=True))
     return Statistic(
