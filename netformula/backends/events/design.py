@@ -181,8 +181,8 @@ class Design:
 
     def chosen(self, evaluate: Callable[[Candidates], np.ndarray]) -> np.ndarray:
         """The scored events' own values."""
-        parts = limits.chunks(self.event_moments, np.ones(len(self.event_moments)))
-        line = self.timeline
+        line, moments = self.timeline, self.event_moments
+        parts = limits.chunks(moments, np.ones(len(moments)), len(self.columns))
         return np.concatenate(
             [evaluate(Candidates(line, m, *self.pairs_of(line.row[m]))) for m in parts]
         )

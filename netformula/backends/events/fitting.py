@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ...data.events_clock import UNITS
-from ...errors import DataError, FormulaError, require_choice
+from ...errors import DataError, EstimationError, FormulaError, require_choice
 from ...estimation import newton
 from ...estimation.conditional_logit.spells import SpellLogit
 from ...estimation.identification import finite_maximum, require_identified
@@ -25,6 +25,10 @@ _PROCESSES = {
     "sender": "actor-oriented, sender",
     "receiver": "actor-oriented, receiver",
 }
+_FEW_CONTROLS = (
+    "The sample may be the cause: where few pairs have a history, hardly a sampled non-event has "
+    "one. Raise controls=, or leave it out."
+)
 
 
 def fit_model(model: EventModel, seed: int, cluster: str | None) -> EventResults:
@@ -49,7 +53,12 @@ def fit_model(model: EventModel, seed: int, cluster: str | None) -> EventResults
         null = first[0]
         if design.has_baseline:
             start, null, first = _null_model(objective, start, first)
-        end = finite_maximum(objective, start, first[2], names, first)
+        try:
+            end = finite_maximum(objective, start, first[2], names, first)
+        except EstimationError as error:
+            if not model.is_sampled:
+                raise
+            raise EstimationError(f"{error} {_FEW_CONTROLS}", partial=error.partial) from None
 
     facts = describe(model)
     if cluster:

@@ -92,7 +92,7 @@ def _timed_sample(design: Design, seed: int) -> TimedSample:
     rate = (design.options.controls or 0) * len(design.event_moments) / lengths.sum()
     counts = rng.poisson(rate * lengths) + timeline.scored
     shelf: limits.Shelf[Points] = limits.Shelf()
-    for part in limits.chunks(np.arange(len(timeline)), counts):
+    for part in limits.chunks(np.arange(len(timeline)), counts, len(design.columns)):
         moment = np.repeat(part, counts[part])
         is_event = timeline.scored[moment] & (np.diff(moment, prepend=-1) > 0)
         senders, receivers = design.risk.members(

@@ -51,7 +51,15 @@ class Shelf(Generic[Item]):
             self._file = tempfile.TemporaryFile()  # noqa: SIM115
             weakref.finalize(self, self._file.close)
         self._offsets.append(self._file.seek(0, 2))
-        pickle.dump(item, self._file, protocol=5)
+        try:
+            pickle.dump(item, self._file, protocol=5)
+            self._file.flush()
+        except OSError as error:
+            raise DataError(
+                f"The statistics need more than {self._bytes / GB:.1f} GB in "
+                f"{tempfile.gettempdir()}: {error.strerror}. Make room there, set TMPDIR to "
+                "another folder, or sample fewer non-events with controls=."
+            ) from error
 
     def __iter__(self) -> Iterator[Item]:
         yield from self._kept
@@ -60,6 +68,10 @@ class Shelf(Generic[Item]):
             yield pickle.load(self._file)
 
 
-def chunks(moments: np.ndarray, sizes: np.ndarray) -> list[np.ndarray]:
-    """Consecutive parts, each with about a chunk of candidates or else one large set."""
-    return np.split(moments, np.flatnonzero(np.diff(np.cumsum(sizes) // CHUNK)) + 1)
+def chunks(moments: np.ndarray, sizes: np.ndarray, width: int = 1) -> list[np.ndarray]:
+    """Consecutive parts, each with about a chunk of candidates or else one large set.
+
+    Chunks are smaller if each candidate has a great ``width`` of columns.
+    """
+    size = max(1, CHUNK * 8 // max(width, 8))
+    return np.split(moments, np.flatnonzero(np.diff(np.cumsum(sizes) // size)) + 1)

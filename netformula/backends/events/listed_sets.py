@@ -61,7 +61,7 @@ def listed_sets(
     sizes = listed_sizes(design, controls)
     streams = None if controls is None else _streams(design, seed)
     with progress(description="Statistics", total=len(moments), unit="event") as bar:
-        for part in limits.chunks(np.arange(len(moments)), sizes):
+        for part in limits.chunks(np.arange(len(moments)), sizes, len(design.columns)):
             full_sizes, bounds = design.sizes[moments[part]], np.append(0, sizes[part].cumsum())
             owner, place = ranges(np.zeros(len(part), np.int64), sizes[part])
             whole = np.array_equal(full_sizes, sizes[part])

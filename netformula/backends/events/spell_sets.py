@@ -267,7 +267,9 @@ def _factored(
             terms.append((number, key, size[0] if np.ptp(finite(size, column.name)) == 0 else size))
 
     # Second moments about zero would lose the variance of a statistic that is far from zero.
-    observed = timeline.observed(np.flatnonzero(timeline.scored)[:: 1 + len(timeline) // 1000])
+    observed = timeline.observed(
+        np.flatnonzero(timeline.scored)[:: 1 + len(timeline) // 1000].copy()
+    )
     for key, statistic in statistics.items():
         if all(np.ndim(size) == 0 for _, used, size in terms if used == key):
             values = finite(statistic(Candidates(timeline, *observed)), statistic.name)

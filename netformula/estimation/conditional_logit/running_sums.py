@@ -8,12 +8,12 @@ The running sums add and subtract. Their rounding error is tracked, and they are
 before it matters, so weights may span any number of orders of magnitude.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
 
-from ...compilation import OPTIONS, helper, jit
+from ...compilation import OPTIONS, helper, prepare_cache
 from .exponentials import exponentiate
 
 SENDER, RECEIVER, DYAD = range(3)
@@ -59,6 +59,16 @@ class Table(NamedTuple):
 
 # What `status` holds.
 _STARTED, _COLUMNS_STALE = range(2)
+
+# numba optimises a helper again in each caller above it. Pasting the upper ones into `advance`
+# before they are typed saves a quarter of the time to compile.
+_pasted = numba.njit(inline="always")
+
+
+def _entry_point(function: Any) -> Any:
+    """``jit`` without counting references, as for the helpers that are pasted in."""
+    options = {"nogil": True, "no_cfunc_wrapper": True, "_nrt": False, **OPTIONS}
+    return numba.njit(cache=prepare_cache(function), **options)(function)
 
 
 @numba.njit(fastmath={"reassoc", "contract"}, no_cpython_wrapper=True, _nrt=False, **OPTIONS)
@@ -154,7 +164,7 @@ def _add_line(table: Table, weight: float) -> None:
             )
 
 
-@helper
+@_pasted
 def _sum_afresh(table: Table) -> None:
     width = len(table.own)
     for k in range(width):
@@ -203,7 +213,7 @@ def _update_rows(table: Table, level: int, index: int, k: int, gain: float, step
         sums[k] += step * table.first[0]
 
 
-@helper
+@_pasted
 def _change(table: Table, level: int, k: int, index: int, value: float, summing: bool) -> bool:
     """Set one statistic, and its weight. False if the weight would be out of range."""
     values = table.dyad_values if level == DYAD else table.line_values
@@ -266,7 +276,7 @@ def _is_precise(table: Table, units: np.ndarray) -> bool:
     return precise
 
 
-@helper
+@_pasted
 def _step(
     table: Table,
     theta: np.ndarray,
@@ -312,7 +322,7 @@ def _step(
         _sum_afresh(table)
 
 
-@jit
+@_entry_point
 def advance(
     table: Table,
     theta: np.ndarray,
