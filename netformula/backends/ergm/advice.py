@@ -49,7 +49,7 @@ def explain(model: ERGM, failure: SearchFailed, partial: Any) -> EstimationError
         f"{n_ties:,}",
         "late": "the chains keep near the data for a while, and then leave for much denser networks",
         "stuck": "the chains stay for long in networks of very different kinds, and do not mix",
-        "decay": "the likelihood keeps rising with the decay",
+        "decay": "the likelihood keeps rising with the decay, or is too flat in it to have a peak",
         "unfinished": "the simulated statistics never settled around the observed ones",
     }[failure.trouble]
     suggestion, cure = None, ""

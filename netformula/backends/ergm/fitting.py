@@ -148,11 +148,16 @@ def _held(ensemble: Ensemble, theta: np.ndarray) -> np.ndarray:
 
 
 def _search(
-    model: ERGM, ensemble: Ensemble, theta: np.ndarray, free: np.ndarray, precision: float
+    model: ERGM,
+    ensemble: Ensemble,
+    theta: np.ndarray,
+    free: np.ndarray,
+    precision: float,
+    cautious: bool = False,
 ) -> Estimate:
     observed = ensemble.states()
     for start in _starts(model, theta, free):
-        search = Search(ensemble)
+        search = Search(ensemble, cautious=cautious)
         try:
             *early, last = _stages(model, free)
             for stage in early:
@@ -163,6 +168,10 @@ def _search(
             if failure.last is not None:
                 break
         ensemble.restore(observed)
+    if failure.trouble in ("runaway", "stuck") and not cautious:
+        # One long step past the edge of a sound region must not pass for degeneracy.
+        ensemble.restore(observed)
+        return _search(model, ensemble, theta, free, precision, cautious=True)
     raise failure
 
 

@@ -26,6 +26,7 @@ _NEAR_WITH_DECAYS = 0.35  # their statistics are only linearised
 _MOST_LOG_ODDS = 1.5  # that one step adds to a typical tie through one dependent term
 _MOST_DECAY_STEP = 0.4
 _LARGEST_DECAY = 7.0  # beyond, the weights are all but linear in the count
+_VAGUEST_DECAY = 1.5  # standard error; beyond, a linearised statistic cannot find the maximum
 
 _DRAWS_PER_CORRELATION_TIME = 4
 _LONGEST_CORRELATION_TIME = 20_000  # sweeps
@@ -90,8 +91,8 @@ def typical_changes(parts: Sequence[Part], theta: np.ndarray) -> np.ndarray:
 class Search:
     """Runs an ensemble's chains towards a maximum. It can be run again from where it stopped."""
 
-    def __init__(self, ensemble: Ensemble, spacing: float = 1.0) -> None:
-        self.ensemble, self.spacing = ensemble, spacing
+    def __init__(self, ensemble: Ensemble, spacing: float = 1.0, cautious: bool = False) -> None:
+        self.ensemble, self.spacing, self._cautious = ensemble, spacing, cautious
         self._part = ensemble.parts[0]
         self._trace: list[np.ndarray] = []
 
@@ -145,6 +146,8 @@ class Search:
             errors = np.sqrt(np.diag(covariance(estimate.information)))
             shortfall = float(np.max(estimate.mc_se / errors / precision)) ** 2
             if shortfall <= 1:
+                if (errors > _VAGUEST_DECAY)[self._part.shapes[estimate.free]].any():
+                    raise SearchFailed("decay", estimate, self._part.shapes & estimate.free)
                 return self._unless_unstable(estimate, anchor.local)
             sample = self._lengthened(theta, sample, min(1.08 * shortfall, 3) - 1, time)
         self._anchors = [*self._anchors[-3:], anchor]
@@ -202,7 +205,7 @@ class Search:
         excess = max(
             anchor.local.length(anchor.step) / self._radius, *abs(anchor.step) / limits[free]
         )
-        theta[free] += anchor.step / max(excess, 1)
+        theta[free] += anchor.step / max(excess, 1) / (2 if self._cautious else 1)
         if (theta > _LARGEST_DECAY)[free & self._part.shapes].any():
             raise self._failure("decay", self._part.shapes & (theta > _LARGEST_DECAY))
         return np.clip(theta, *self._part.bounds)
