@@ -6,4 +6,6 @@ from .classic import karate as karate
 from .classic import les_miserables as les_miserables
 from .classic import sampson as sampson
 from .classic import sampson_waves as sampson_waves
+from .school_survey import school as school
+from .school_survey import school_model as school_model
 from .simulated import office_messages as office_messages
