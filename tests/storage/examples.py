@@ -10,12 +10,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import netformula as nf
 from netformula.storage.archive import FORMAT, MANIFEST
-from netformula.storage.registry import CLASSES
 
 FOLDER = Path(__file__).parent
+FILES = sorted(FOLDER.glob("format_*/*.nf"))
 
 
 def choice_table(seed=0, sets=150):
@@ -37,14 +38,71 @@ def choices_over_draws():
     return nf.choice("chosen ~ x", table, draws="draw").fit()
 
 
-MAKERS = {
+def ergm_fit(formula, net=None, method="auto", **options):
+    model = nf.ergm(formula, net or nf.datasets.sampson(), **options)
+    return model.fit(method, seed=1, precision=0.1)
+
+
+def event_model(formula="inertia + reciprocity + same('team')", **options):
+    rng = np.random.default_rng(0)
+    senders = rng.integers(6, size=150)
+    table = {"sender": senders, "receiver": (senders + rng.choice([1, 1, 2, 3, 5], 150)) % 6}
+    times = pd.Timestamp("2020-03-01") + pd.to_timedelta(rng.integers(1, 90, 150).cumsum(), "min")
+    actors = pd.DataFrame({"id": range(6), "team": list("aabbbc")})
+    events = nf.Events(pd.DataFrame(table).assign(time=times), actors=actors, time_unit="h")
+    return nf.rem(formula, events, **options)
+
+
+def many_fits():
+    return nf.fit_many([nf.ergm("edges", wave) for wave in nf.datasets.sampson_waves()], seed=1)
+
+
+def slice_fits():
+    cube = np.random.default_rng(0).integers(2, size=(4, 4, 4)) * (1 - np.eye(4))
+    return nf.CognitiveStructure.from_adjacency(cube, directed=True).fit("edges", "row", seed=1)
+
+
+def robust_report(model, **options):
+    return nf.robust(model, tolerance=0.02).fit(seed=1, breakdown=False, **options)
+
+
+QUICK = {
     "exact_ergm": exact_ergm,
-    "monte_carlo_ergm": lambda: nf.ergm("edges + mutual", nf.datasets.sampson()).fit(seed=1),
     "imputed": lambda: nf.pool([exact_ergm(0), exact_ergm(1)]),
     "choice": lambda: nf.choice("chosen ~ x + C(brand)", choice_table(), context=None).fit(),
     "choices_over_draws": choices_over_draws,
-    "decomposed": lambda: nf.choice("chosen ~ x + y", choice_table(), context="decomposed").fit(1),
 }
+MAKERS = QUICK | {
+    "monte_carlo_ergm": lambda: ergm_fit("edges + mutual"),
+    "pseudo_likelihood": lambda: ergm_fit("edges + mutual", method="mple"),
+    "curved": lambda: ergm_fit("edges + gwesp(0.3, fixed=FALSE)", nf.datasets.karate()),
+    "constrained": lambda: ergm_fit("mutual + offset(ttriple)", constraints="edges", offset=0.01),
+    "two_mode": lambda: ergm_fit("edges + b1star(2)", nf.datasets.davis()),
+    "partly_observed": lambda: ergm_fit(
+        "edges + mutual", nf.datasets.sampson().with_nonrespondents("Basil")
+    ),
+    "misreported": lambda: ergm_fit("edges + mutual", misreport=(0.01, 0.05)),
+    "targets": lambda: ergm_fit("edges + mutual", target_stats=[60, 12]),
+    "pooled": lambda: ergm_fit("edges + mutual", nf.datasets.sampson_waves()),
+    "temporal": lambda: nf.tergm(
+        "Form(~edges + mutual) + Persist(~edges)", nf.datasets.sampson_waves()
+    ).fit(seed=1, precision=0.1),
+    "many_fits": many_fits,
+    "meta_analysis": lambda: many_fits().meta_analysis(),
+    "slice_fits": slice_fits,
+    "events": lambda: event_model(half_life="1d").fit(),
+    "timed_events": lambda: event_model(timing="exact", window="12h").fit(),
+    "sampled_events": lambda: event_model(controls=5).fit(seed=1),
+    "receivers_in_context": lambda: event_model(
+        "inertia + reciprocity", process="receiver", context="linear"
+    ).fit(),
+    "linear_context": lambda: nf.choice("chosen ~ x + y", choice_table(), context="linear").fit(),
+    "decomposed": lambda: nf.choice("chosen ~ x + y", choice_table(), context="decomposed").fit(1),
+    "robust_ergm": lambda: robust_report(example("monte_carlo_ergm").model, precision=0.1),
+    "robust_events": lambda: robust_report(event_model(half_life="1d")),
+    "robust_choice": lambda: robust_report(example("choice").model),
+}
+KINDS = [name if name in QUICK else pytest.param(name, marks=pytest.mark.slow) for name in MAKERS]
 
 
 @cache
@@ -52,8 +110,14 @@ def example(name):
     return MAKERS[name]()
 
 
-def numbers(fit):
+def fit_in(result):
+    """The result if it is one fit, or else the last of those that it holds."""
+    return result if isinstance(result, nf.Results) else list(result.fits.values())[-1]
+
+
+def numbers(result):
     """What a paper would quote."""
+    fit = fit_in(result)
     values = [*fit.params, *fit.bse, fit.llf, fit.nobs, fit.df_model]
     return {"names": list(fit.params.index), "values": [repr(float(value)) for value in values]}
 
@@ -70,6 +134,3 @@ if __name__ == "__main__":
         if not (path := folder / f"{name}.nf").exists():
             example(name).save(path)
             path.with_suffix(".json").write_text(json.dumps(numbers(example(name))) + "\n")
-    held = {entry["class"] for path in folder.glob("*.nf") for entry in manifest(path)["objects"]}
-    if lacking := sorted(set(CLASSES) - held - {"results"}):
-        raise SystemExit(f"Add to MAKERS a fit that holds: {', '.join(lacking)}")

@@ -1,59 +1,101 @@
+import inspect
 import json
 import pickle
 
+import lxml.html
 import numpy as np
 import pandas as pd
 import pytest
+from IPython.core.formatters import DisplayFormatter
 
 import netformula as nf
 from netformula.results.comparison import same_values
-from tests.storage.examples import FOLDER, MAKERS, choice_table, example, numbers
+from netformula.storage.registry import CLASSES
+from tests.storage.examples import (
+    FILES,
+    KINDS,
+    MAKERS,
+    choice_table,
+    example,
+    fit_in,
+    manifest,
+    numbers,
+)
 
 
 def uses(fit):
     """What a fit can do beyond reporting, as values that can be compared."""
+
+    def simulated():
+        drawn = fit.simulate(seed=1)
+        return drawn.table if isinstance(drawn, nf.Events) else drawn
+
+    def checked():
+        few = {"nsim": 5} if "nsim" in inspect.signature(fit.gof).parameters else {}
+        return str(fit.gof(seed=1, **few).summary())
+
     methods = {
-        "simulate": lambda: fit.simulate(seed=1),
-        "predict": lambda: fit.predict(),
+        "simulate": simulated,
+        "predict": lambda: fit.predict(**{"seed": 1} if hasattr(fit, "diagnostics") else {}),
         "score": lambda: fit.score(),
-        "gof": lambda: str(fit.gof(seed=1).summary()),
-        "diagnostics": lambda: fit.diagnostics().table,
+        "gof": checked,
+        "diagnostics": lambda: fit.diagnostics(seed=1).table,
     }
     done = {name: method() for name, method in methods.items() if hasattr(fit, name)}
     return done | {"names": fit.model.exog_names}
 
 
-@pytest.mark.parametrize("name", MAKERS)
-def test_a_loaded_fit_is_the_same_fit(name, tmp_path):
-    fit = example(name)
-    fit.save(tmp_path / "fit.nf")
+@pytest.mark.parametrize("name", KINDS)
+def test_a_loaded_result_is_the_same_result(name, tmp_path):
+    result = example(name)
+    result.save(tmp_path / "fit.nf")
     loaded = pickle.loads(pickle.dumps(nf.load(tmp_path / "fit.nf")))
-    assert type(loaded) is type(fit)
-    assert str(loaded.summary()) == str(fit.summary())
-    assert numbers(loaded) == numbers(fit)
+    assert type(loaded) is type(result)
+    assert str(loaded.summary()) == str(result.summary())
+    assert numbers(loaded) == numbers(result)
     for attribute in ("formula", "seed", "settings", "version"):
-        assert getattr(loaded, attribute) == getattr(fit, attribute)
-    assert same_values(uses(loaded), uses(fit))
+        assert getattr(fit_in(loaded), attribute) == getattr(fit_in(result), attribute)
+    assert same_values(uses(fit_in(loaded)), uses(fit_in(result)))
     loaded.save(tmp_path / "again.nf")
-    assert numbers(nf.load(tmp_path / "again.nf")) == numbers(fit)
+    assert numbers(nf.load(tmp_path / "again.nf")) == numbers(result)
 
 
-@pytest.mark.parametrize("path", sorted(FOLDER.glob("format_*/*.nf")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
 def test_files_of_earlier_releases_open(path):
-    fit = nf.load(path)
-    assert numbers(fit) == json.loads(path.with_suffix(".json").read_text())
+    assert numbers(nf.load(path)) == json.loads(path.with_suffix(".json").read_text())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
+def test_fits_of_earlier_releases_can_be_used(path):
+    fit = fit_in(nf.load(path))
     assert uses(fit)["names"] == list(fit.params.index)
 
 
-def test_other_packages_tabulate_every_kind_of_fit():
+def test_every_stored_class_is_in_a_committed_file():
+    held = {entry["class"] for path in FILES for entry in manifest(path)["objects"]}
+    assert held | {"results"} == set(CLASSES), "add to MAKERS; python -m tests.storage.examples"
+    assert {path.stem for path in FILES} >= set(MAKERS)
+
+
+@pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
+def test_every_kind_shows_in_a_notebook(path):
+    result = nf.load(path)
+    page = lxml.html.fromstring(DisplayFormatter().format(result)[0]["text/html"])
+    cells = {cell.text_content() for cell in page.iter("td")}
+    assert cells >= set(fit_in(result).params.index)
+
+
+def test_every_kind_goes_into_one_table_of_each_package():
     from maketables import ETable
     from statsmodels.iolib.summary2 import summary_col
 
-    fits = [example(name) for name in MAKERS]
+    fits = [fit_in(nf.load(path)) for path in FILES]
     ours, theirs = str(nf.table(fits)), str(summary_col(fits, float_format="%.3f"))
     html = ETable(fits).make(type="gt").as_raw_html()
     for fit in fits:
-        assert all(f"{abs(fit.params.iloc[0]):.3f}" in text for text in (ours, theirs, html))
+        for value in fit.params[fit.params.abs() > 0.001]:
+            assert all(f"{abs(value):.3f}" in text for text in (ours, theirs, html))
 
 
 def test_a_function_must_be_given_again(tmp_path):
