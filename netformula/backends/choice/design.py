@@ -45,7 +45,8 @@ class Design:
         self.formula, self._table = formula, table
         left, right = _parse(formula)
         # A column may be named like an expression, as those made from event terms are.
-        self._whole = {_squeezed(name): name for name in table.frame if isinstance(name, str)}
+        odd = [name for name in table.frame if isinstance(name, str) and not name.isidentifier()]
+        self._whole = {_squeezed(name): name for name in odd}
         self.response = left.code if left else "chosen"
         self.response_column = _plain_column(self.response)
         factors = [factor for term in right for factor in term.factors]
@@ -270,8 +271,8 @@ def _column_of(node: ast.expr, wrappers: tuple[str, ...]) -> str | None:
 
 
 def _squeezed(code: str) -> str:
-    """patsy respaces an expression, so spaces count only between two words."""
-    return re.sub(r"\s*([^\w\s])\s*", r"\1", code)
+    """Without spaces, which patsy adds and removes."""
+    return "".join(code.split())
 
 
 def _caller_variables(

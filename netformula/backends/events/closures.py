@@ -207,12 +207,13 @@ def _sets(
             sizes[draw, part] = np.bincount(owner[kept], minlength=len(part))
             members.append(other[kept])
             n_rows += len(members[-1])
-            limits.require_room(
-                f"A table of at least {n_rows:,} rows",
-                8 * n_rows * (len(design.columns) + len(LEADING)),
-                limits.MAX_MEMORY_BYTES,
-                "Use fewer draws or terms, or an earlier part of the history.",
-            )
+            if 8 * n_rows * (len(design.columns) + len(LEADING)) > limits.MAX_MEMORY_BYTES:
+                raise DataError(
+                    f"The table passes the limit of {limits.MAX_MEMORY_BYTES / limits.GB:g} GB, "
+                    f"with {n_rows:,} rows for the first {np.count_nonzero(sizes):,} of its "
+                    f"{sizes.size:,} sets. Use fewer draws or terms, or an earlier part of the "
+                    "history, or leave out actors who send to everyone."
+                )
     return sizes, np.concatenate(members)
 
 

@@ -93,9 +93,9 @@ def test_the_split_keeps_sets_whole_and_in_time_order():
 
 
 def test_a_column_named_like_an_expression_is_read_as_it_stands():
-    table = TABLE.assign(**{"log1p(x)": TABLE["x"], "y.window.0.5": TABLE["y"]})
-    fit = nf.choice("chosen ~ log1p( x ) + y.window.0.5", table).fit()
-    assert list(fit.params.index) == ["log1p(x)", "y.window.0.5"]
+    table = TABLE.assign(**{"log1p(x)": TABLE["x"], "y.window.0.5d": TABLE["y"]})
+    fit = nf.choice("chosen ~ log1p( x ) + y.window.0.5d", table).fit()
+    assert list(fit.params.index) == ["log1p(x)", "y.window.0.5d"]
     np.testing.assert_allclose(fit.params, nf.choice(FORMULA, TABLE).fit().params)
 
 

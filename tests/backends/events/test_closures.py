@@ -190,7 +190,7 @@ def test_refusals(events, options, message):
 
 def test_a_table_past_the_limit_is_refused(monkeypatch):
     monkeypatch.setattr(limits, "MAX_MEMORY_BYTES", 10_000)
-    with pytest.raises(nf.DataError, match="A table of at least"):
+    with pytest.raises(nf.DataError, match="passes the limit"):
         nf.triadic_closures(EVENTS)
 
 
