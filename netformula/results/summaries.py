@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from netformula.errors import listing
 from netformula.reports.grid import Grid, Number, number, p_value
@@ -79,6 +79,12 @@ def caveats(fit: Results, where: str = "") -> list[str]:
     return [
         f"Not evidence of an effect{where}, since {why}: {listing(names[why])}." for why in names
     ]
+
+
+def model_html(title: str, model: Any, facts: Mapping[str, object]) -> str:
+    """A model as a notebook shows it before it is fitted."""
+    opening = {"Formula": model.formula, "Coefficients": listing(model.exog_names, 20)}
+    return Report(f"{title}, not fitted", {}, (), {**opening, **facts}).to_html()
 
 
 def two_decimals(value: float) -> Number:

@@ -9,6 +9,7 @@ import pytest
 from IPython.core.formatters import DisplayFormatter
 
 import netformula as nf
+from netformula.many.meta_analysis import MetaAnalysis
 from netformula.results.comparison import same_values
 from netformula.storage.registry import CLASSES
 from tests.storage.examples import (
@@ -70,6 +71,8 @@ def test_files_of_earlier_releases_open(path):
 def test_fits_of_earlier_releases_can_be_used(path):
     fit = fit_in(nf.load(path))
     assert uses(fit)["names"] == list(fit.params.index)
+    if not isinstance(fit, MetaAnalysis):  # It has no model of its own.
+        assert "not fitted" in DisplayFormatter().format(fit.model)[0]["text/html"]
 
 
 def test_every_stored_class_is_in_a_committed_file():

@@ -13,6 +13,7 @@ from ...estimation.conditional_logit import ChoiceSets
 from ...estimation.seeds import Seed, resolve_seed
 from ...estimation.worst_case import Problem
 from ...formula import Scope
+from ...results.summaries import model_html
 from ...storage import Code, Variables
 from . import limits, robust
 from .context import Logit, Scales, checked_context_features
@@ -245,6 +246,10 @@ class ChoiceModel:
     def scales(self) -> Scales:
         """What standardises the features and the context."""
         return Scales.of(self.sets.features, self._data.context_columns)
+
+    def _repr_html_(self) -> str:
+        facts = {"Choices": f"{self.n_choices:,}", "Context effects": self.context or "none"}
+        return model_html("Choice model", self, facts)
 
     def __repr__(self) -> str:
         context = f", {self.context} context effects" if self.context else ""

@@ -31,6 +31,7 @@ from netformula.errors import DataError, FormulaError, NetformulaError, listing,
 from netformula.estimation.seeds import Seed, resolve_seed
 from netformula.estimation.worst_case import Problem
 from netformula.formula import Scope, parse, update
+from netformula.results.summaries import model_html
 from netformula.storage import Variables
 
 MOST_COEFFICIENTS = 10_000  # a matrix of them takes 800 MB
@@ -269,6 +270,9 @@ class ERGM:
     def __reduce__(self) -> tuple[Any, ...]:
         # Compiled code is held by address, so another process builds the model again.
         return self.from_state, (self.to_state(),)
+
+    def _repr_html_(self) -> str:
+        return model_html(self.results_class.title, self, {**self.facts, "Dyads": f"{self.nobs:,}"})
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self.formula}>"

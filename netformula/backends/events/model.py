@@ -15,7 +15,7 @@ from ...errors import DataError, NetformulaError, listing
 from ...estimation.seeds import Seed, generator, resolve_seed
 from ...estimation.worst_case import Problem
 from ...formula import Scope, parse
-from ...reports import Report
+from ...results.summaries import model_html
 from ...storage import Variables
 from . import frames, likelihoods, robust
 from .design import Design, Options, require_count
@@ -221,9 +221,8 @@ class EventModel:
         return type(self).from_state, (self.to_state(),)
 
     def _repr_html_(self) -> str:
-        facts = {"Formula": self.formula, "Coefficients": listing(self.exog_names, 20)}
-        facts["Events"] = f"{len(self.design.event_moments):,}"
-        return Report("Relational event model, not fitted", {}, (), facts | describe(self)).to_html()
+        facts = {"Events": f"{len(self.design.event_moments):,}", **describe(self)}
+        return model_html("Relational event model", self, facts)
 
     def __repr__(self) -> str:
         return (
