@@ -53,7 +53,7 @@ def main() -> None:
     """A fit's time leaves out building the model and an ERGM's log-likelihood."""
     rows = {}
     for name, build in cases():
-        nf.robust(build()).fit(seed=0)  # loads the compiled code
+        nf.robust(build(), 1e-3).fit(seed=0, breakdown=False)  # loads the compiled code
         first, second = build(), build()
         rows[name] = {
             "ordinary fit": measure(partial(first.fit, seed=1)),

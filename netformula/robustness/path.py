@@ -106,7 +106,7 @@ class Path:
             return np.array(tolerances), z * signs - needed
 
         # A term may fail and recover, so the range is scanned before any crossing is refined.
-        gap = self.reach / (8 if resolution < 0.1 else 4)
+        gap = self.reach / (8 if resolution <= 0.01 else 4)
         for tolerance in np.arange(gap, self.reach - gap / 2, gap):
             tolerances, values = margins()
             if (values[tolerances < tolerance] <= 0).any(axis=0)[significant].all():

@@ -228,6 +228,7 @@ def test_other_refusals():
         ),
         "several draws": lambda: nf.robust(nf.choice(FORMULA, draws, draws="draw")),
         "estimated decay": lambda: nf.robust(nf.ergm("edges + gwesp(fixed=FALSE)", monks)),
+        "target_stats has": lambda: nf.robust(nf.ergm("edges", monks, target_stats=[60])),
         "uncertain by default": lambda: nf.robust(nf.ergm("edges", monks)),
         "whole networks": lambda: nf.robust(nf.ergm("mutual", monks), by_actor={"Basil": 2}),
         "cannot be uncertain": lambda: nf.robust(

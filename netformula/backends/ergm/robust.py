@@ -12,14 +12,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from netformula.backends.ergm.advice import explain
 from netformula.backends.ergm.chances import (
     ExactChances,
     SimulatedChances,
     as_if_known,
     may_be_likely,
 )
-from netformula.backends.ergm.evaluation import Evaluator
 from netformula.backends.ergm.local_likelihood import LocalLikelihood
 from netformula.backends.ergm.mcmle import PRECISION, Estimate, Search, SearchFailed
 from netformula.backends.ergm.part import Part
@@ -40,7 +38,9 @@ from netformula.estimation.worst_case import (
 if TYPE_CHECKING:
     from netformula.backends.ergm.model import ERGM
 
-_ROUGH = 2.0  # times the precision, for fits that only locate a breakdown
+# Multiples of the precision asked for, in fits that are reported and that only locate a breakdown.
+# A sandwich has the simulated information in it twice, so it needs more draws than a nominal fit.
+_FINE, _ROUGH = 0.75, 1.5
 
 
 def problem(model: ERGM, by_actor: Any) -> Problem:
@@ -51,6 +51,11 @@ def problem(model: ERGM, by_actor: Any) -> Problem:
             f"nf.robust does not take an estimated decay ({curved}): "
             "the statistic then changes with the coefficients, which gives the worst case another "
             "form. Fix the decay, for example at its estimate, with fixed=TRUE."
+        )
+    if part.target is not None:
+        raise NetformulaError(
+            "nf.robust weighs errors in an observed network, and a model with target_stats has "
+            "none. To see how much the targets matter, fit it to others."
         )
     if by_actor is not None:
         raise NetformulaError(
@@ -108,7 +113,7 @@ class _Units:
     def _values(self, part: Part) -> Array:
         theta, estimate = self.nominal.theta, self.nominal.estimate
         if part.is_complete:
-            return Evaluator(part.statistics, part.network).values @ part.jacobian(theta)
+            return part.observed_values(theta) @ part.jacobian(theta)
         spacing = estimate.spacing if estimate else 4
         sample = Ensemble([part], self._seeds).draw(theta, self._n_draws, spacing, 12 * spacing)
         return sample.given.mean(axis=(0, 1))
@@ -183,7 +188,8 @@ class SimulatedSurface(_Units):
                 f"A simulated network ran away to {failure.n_ties:,} ties. The model is degenerate "
                 "there, or errors in a term that sets the density take it far from the data."
             )
-        raise explain(self._model, failure, None)
+        suspects = listing(compress(self._model.exog_names, failure.suspects))
+        raise EstimationError(f"The simulated networks did not settle there, in {suspects}.")
 
     def _search_from(self, goal: Goal, params: Array) -> Estimate:
         theta, free = self._theta(params), self.free.copy()
@@ -199,7 +205,7 @@ class SimulatedSurface(_Units):
         if self._likely:
             theta = search.run(theta, free, None, maximiser).theta
             self._estimate_chances(theta[self.free])
-        precision = self._precision * (_ROUGH if goal.rough else 1)
+        precision = self._precision * (_ROUGH if goal.rough else _FINE)
         estimate = search.run(theta, free, precision, maximiser)
         self._spacing = search.spacing
         return estimate
