@@ -42,7 +42,7 @@ class RegularizationPath:
         penalties: ArrayLike | None,
         ridge: float,
     ) -> None:
-        if not isinstance(holdout, Real) or not 0 < holdout < 1:
+        if not isinstance(holdout, float | np.floating) or not 0 < holdout < 1:
             raise NetformulaError(f"holdout must be a share between 0 and 1, not {holdout!r}.")
         split = cut(time_order, 1 - holdout)
         ridge = 0.0 if ridge == 0 else positive("ridge", ridge, Real)

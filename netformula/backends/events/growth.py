@@ -1,7 +1,6 @@
 """`nf.simulate_growth`: a network that grows by random events and by chosen triadic closures."""
 
 from collections.abc import Mapping
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -61,7 +60,7 @@ def simulate_growth(
     """
     require_count("n_events", n_events, 1)
     if isinstance(closure_rate, bool) or not (
-        isinstance(closure_rate, Real) and 0 <= closure_rate <= 1
+        isinstance(closure_rate, int | float | np.number) and 0 <= closure_rate <= 1
     ):
         raise NetformulaError(f"closure_rate must be from 0 to 1, not {closure_rate!r}.")
     if not isinstance(actors, pd.DataFrame):

@@ -185,7 +185,7 @@ def _plain(values: ArrayLike, dtype: type) -> Any:
 
 
 @helper
-def _next_three(row: np.uint64, last: np.uint64) -> tuple[np.uint64, np.uint64, np.uint64]:
+def _next_three(row: Any, last: np.uint64) -> tuple[np.uint64, np.uint64, np.uint64]:
     """The following rows. Past the end of the set, its last row stands in."""
     one = np.uint64(1)
     return min(row + one, last), min(row + one + one, last), min(row + one + one + one, last)
