@@ -6,41 +6,82 @@ simulated networks close to the data, which makes the integrand small and steady
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.polynomial import legendre
 
-from netformula.backends.ergm.mixing import variance_of_mean
+from netformula.backends.ergm.mixing import correlation_time, variance_of_mean, varies
 from netformula.backends.ergm.part import Part, is_certain
 from netformula.backends.ergm.regression import Regression
 from netformula.backends.ergm.sampler.ensemble import Ensemble, Sample
+from netformula.backends.ergm.sampler.residuals import residual_cost
 
 # From a position in (0, 1) to each part's weights, and their derivatives.
 Path = Callable[[float], tuple[list[np.ndarray], list[np.ndarray]]]
 
 _FEWEST_NODES, _MOST_NODES = 8, 64
-_PILOT_DRAWS = 48
+_PILOT_DRAWS = 40
+_FEWEST_TIES, _MOST_RESIDUAL_COST = 100, 40
+_LEAST_SPACING = 1.5  # sweeps; recording a draw costs about half of one
 # The error aimed at is this share of the path's length in standard deviations, so that the work
 # grows only in step with the network. Short paths stop at a fixed error.
 _RELATIVE_ERROR = 1 / 4
 _LEAST_ERROR = 2.0
 
 
-@dataclass
+@dataclass(frozen=True)
 class _Node:
     position: float
     weight: float
+    spacing: float
     sample: Sample
     states: list[list[np.ndarray]]
 
-    @property
-    def mean(self) -> float:
-        return float(self.sample.given.mean() - self.sample.free.mean())
+    @cached_property
+    def _terms(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.sample.given[..., :1], less_residuals(self.sample.free)
 
     @property
+    def mean(self) -> float:
+        return float(self._terms[0].mean() - self._terms[1].mean())
+
+    @cached_property
     def variance(self) -> float:
-        return float(variance_of_mean(self.sample.given)[0] + variance_of_mean(self.sample.free)[0])
+        return sum(float(variance_of_mean(draws)[0]) for draws in self._terms)
+
+    @property
+    def next_spacing(self) -> float:
+        """Chains mix many times faster towards the independent end of the path."""
+        time = max(correlation_time(d[..., :1]) for d in (self.sample.free, self.sample.given))
+        return self.spacing * min(time / 3, 2)
+
+
+def less_residuals(draws: np.ndarray) -> np.ndarray:
+    """The first column, less what the others, whose means are zero, explain of it.
+
+    Each chain gets its coefficients from the other chains, so that the mean stays unbiased.
+    """
+    result, used = draws[..., :1].copy(), varies(draws)[1:]
+    residuals = draws[..., 1:][..., used] / draws[..., 1:][..., used].std(axis=(0, 1))
+    for chain in range(len(draws) if used.any() else 0):
+        others = np.delete(np.dstack([draws[..., :1], residuals]), chain, axis=0)
+        moments = np.cov(others.reshape(-1, others.shape[2]).T)
+        ridge = 1e-6 * np.eye(len(moments) - 1)
+        result[chain] -= residuals[chain] @ np.linalg.solve(
+            moments[1:, 1:] + ridge, moments[1:, :1]
+        )
+    return result
+
+
+def _residual_cost(parts: Sequence[Part]) -> float:
+    """In sweeps; zero where they cannot be had, or would cost more than they save."""
+    n_ties = sum(part.network.n_edges for part in parts)
+    if n_ties < _FEWEST_TIES or any(part.space.conserved for part in parts):
+        return 0.0
+    cost = sum(map(residual_cost, parts)) / n_ties
+    return cost if cost < _MOST_RESIDUAL_COST else 0.0
 
 
 def log_likelihood(
@@ -93,23 +134,28 @@ def _integrate(
     ensemble: Ensemble, theta: np.ndarray, path: Path, spacing: float, precision: float
 ) -> tuple[float, float]:
     """The change in the log-likelihood along a path, and its variance, by Gauss-Legendre."""
+    extra = _residual_cost(ensemble.parts)
 
-    def draw(position: float, n_draws: int, burn_in: float = 0.0) -> Sample:
+    def draw(position: float, n_draws: int, spacing: float, burn_in: float = 0.0) -> Sample:
         etas, slopes = path(position)
         columns = [slope[:, None] for slope in slopes]
-        return ensemble.draw(theta, n_draws, spacing, burn_in, etas=etas, projections=columns)
+        return ensemble.draw(
+            theta, n_draws, spacing, burn_in, etas=etas, projections=columns, residuals=extra > 0
+        )
 
     if not any(slope.any() for slope in path(0.5)[1]):
         return 0.0, 0.0
     first_states, n_nodes = ensemble.states(), _FEWEST_NODES
     while True:
         ensemble.restore(first_states)
-        nodes = []
+        nodes: list[_Node] = []
         # From the fitted end, whose networks are like the observed one that the chains start at.
         for point, weight in reversed(list(zip(*legendre.leggauss(n_nodes), strict=True))):
-            sample = draw((1 + point) / 2, _PILOT_DRAWS, 16 * spacing)
-            nodes.append(_Node((1 + point) / 2, weight / 2, sample, ensemble.states()))
-        length = sum(node.weight * node.sample.free.std() for node in nodes)
+            before, own = (nodes[-1].spacing, nodes[-1].next_spacing) if nodes else (spacing,) * 2
+            own = max(own, _LEAST_SPACING, extra / 3)
+            sample = draw((1 + point) / 2, _PILOT_DRAWS, own, 16 * max(before, own))
+            nodes.append(_Node((1 + point) / 2, weight / 2, own, sample, ensemble.states()))
+        length = sum(node.weight * node.sample.free[..., 0].std() for node in nodes)
         target = precision * max(_LEAST_ERROR, _RELATIVE_ERROR * length)
         if n_nodes == _MOST_NODES or _quadrature_error(nodes) < target / 2:
             break
@@ -119,15 +165,17 @@ def _integrate(
         shares = np.array([node.weight**2 * node.variance for node in nodes])
         if shares.sum() <= target**2:
             break
-        # Neyman's allocation: draws in proportion to what one draw leaves uncertain.
+        # Neyman's allocation: most draws where one leaves most uncertain, and costs least.
         drawn = np.array([node.sample.free.shape[1] for node in nodes])
         spreads = np.sqrt(shares * drawn)
-        wanted = np.minimum(1.05 * spreads * spreads.sum() / target**2, 5 * drawn).astype(int)
-        for node, more in zip(nodes, wanted - drawn, strict=True):
+        costs = np.sqrt([node.spacing + 0.5 + extra for node in nodes])
+        wanted = 1.05 * spreads / costs * (spreads @ costs) / target**2
+        wanted = np.minimum(wanted, 5 * drawn).astype(int)
+        for place, (node, more) in enumerate(zip(nodes, wanted - drawn, strict=True)):
             if more > 0:
                 ensemble.restore(node.states)
-                node.sample = node.sample.extended(draw(node.position, more))
-                node.states = ensemble.states()
+                sample = node.sample.extended(draw(node.position, more, node.spacing))
+                nodes[place] = replace(node, sample=sample, states=ensemble.states())
     variance = sum(node.weight**2 * node.variance for node in nodes)
     return sum(node.weight * node.mean for node in nodes), variance + _quadrature_error(nodes) ** 2
 

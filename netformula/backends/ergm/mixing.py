@@ -35,5 +35,7 @@ def variance_of_mean(draws: np.ndarray) -> np.ndarray:
 
 def correlation_time(draws: np.ndarray) -> float:
     """How many draws of the slowest column are worth one independent draw."""
+    if draws.shape[1] == 1:
+        return 1.0
     times = draws.shape[0] * draws.shape[1] / effective_size(draws)
     return float(np.max(times, initial=1.0, where=~np.isnan(times)))

@@ -8,6 +8,7 @@ from netformula.backends.ergm.evaluation import fill, graph_for, prepare, requir
 from netformula.backends.ergm.part import WALL, Part, is_certain, is_fixed
 from netformula.backends.ergm.sampler.compound import compound_move, elementary_steps
 from netformula.backends.ergm.sampler.proposal import Strata, independent_log_odds
+from netformula.backends.ergm.sampler.residuals import new_residuals, record_residuals
 from netformula.backends.ergm.sampler.state import MOST_TOGGLES, Chain, Mix
 from netformula.backends.ergm.sampler.toggles import advance
 from netformula.backends.ergm.statistic import Setup
@@ -153,8 +154,26 @@ class Sampler:
             pending=np.zeros(len(totals)),
         )
 
-    def run(self, chain: int, n_draws: int, interval: int, stop: np.ndarray) -> np.ndarray:
-        """One chain's next statistics, ``interval`` steps apart. Chains can run on several threads."""
+    def run_with_residuals(
+        self, chain: int, n_draws: int, interval: int, stop: np.ndarray, slope: np.ndarray
+    ) -> np.ndarray:
+        """``slope`` times the statistics, and beside it sums of mean zero that explain its noise."""
+        state = self._chains[chain]
+        assert isinstance(state, Chain), "tune() comes first"
+        residuals = new_residuals(state, self.part, slope, n_draws)
+        recorder = (0, 0) if self._is_frozen else (record_residuals.address, residuals.address)
+        draws = self.run(chain, n_draws, interval, stop, recorder)
+        return np.column_stack([draws @ slope, residuals.sums])
+
+    def run(
+        self,
+        chain: int,
+        n_draws: int,
+        interval: int,
+        stop: np.ndarray,
+        recorder: tuple[int, int] = (0, 0),
+    ) -> np.ndarray:
+        """One chain's next statistics, ``interval`` steps apart. Chains can run on threads."""
         independent = self.part.independent
         dependent_draws = np.zeros((n_draws, np.sum(~independent)))
         independent_draws = np.tile(self._constant[: independent.sum()], (n_draws, 1))
@@ -162,7 +181,8 @@ class Sampler:
         while done < n_draws and not stop[0]:
             state = self._chains[chain]
             assert isinstance(state, Chain), "tune() comes first"
-            done += advance(state, steps, dependent_draws[done:], independent_draws[done:], stop)
+            rows = dependent_draws[done:], independent_draws[done:]
+            done += advance(state, steps, *rows, stop, *recorder)
             if state.n_ties >= state.most_ties:
                 if self._limit:
                     raise Runaway(state.n_ties)

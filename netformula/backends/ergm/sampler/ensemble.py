@@ -10,6 +10,7 @@ import numpy as np
 from netformula.backends.ergm.observation import given_data
 from netformula.backends.ergm.part import Part
 from netformula.backends.ergm.sampler.chains import Sampler
+from netformula.backends.ergm.sampler.residuals import N_RESIDUALS
 from netformula.backends.ergm.sampler.threads import run_on_threads
 from netformula.storage import StoredFields
 
@@ -106,13 +107,17 @@ class Ensemble:
         *,
         etas: Sequence[np.ndarray] | None = None,
         projections: Sequence[np.ndarray] | None = None,
+        residuals: bool = False,
     ) -> Sample:
         """After ``burn_in`` sweeps, draws ``spacing`` sweeps apart, with a column a coefficient.
 
         ``etas`` replaces each part's weights, and ``projections`` the matrices that take its
-        statistics to the columns.
+        statistics to the columns. With ``residuals`` there is one column, and the free draws have
+        those of `record_residuals` after it.
         """
         projections = projections or [part.jacobian(theta) for part in self.parts]
+        if residuals:
+            projections = [np.pad(column, [(0, 0), (0, N_RESIDUALS)]) for column in projections]
         for _, index, sampler, _ in self._runs:
             sampler.tune(theta, etas[index] if etas else None)
 
@@ -122,9 +127,11 @@ class Ensemble:
                 if burn_in:
                     sampler.run(chain, 1, int(burn_in * sweep), stop)
                 interval = int(np.ceil(spacing * sweep))
-                draws[int(given)] += (
-                    sampler.run(chain, n_draws, interval, stop) @ projections[index]
-                )
+                arguments, projection = (chain, n_draws, interval, stop), projections[index]
+                if residuals and not given:
+                    draws[0] += sampler.run_with_residuals(*arguments, projection[:, 0])
+                else:
+                    draws[int(given)] += sampler.run(*arguments) @ projection
             return draws
 
         groups = [self._runs[k::_GROUPS] for k in range(min(_GROUPS, len(self._runs)))]

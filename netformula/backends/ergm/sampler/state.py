@@ -83,9 +83,15 @@ def oriented(c: Chain, i: int, j: int) -> tuple[int, int]:
 @helper
 def draw_dyad(c: Chain) -> tuple[int, int]:
     """Two nodes, maybe the same, in proportion to their weight."""
+    return dyad_at(c, uniform(c))
+
+
+@helper
+def dyad_at(c: Chain, quantile: float) -> tuple[int, int]:
+    """A random dyad of the cell that lies this far through the total weight."""
     proposal = c.proposal
-    spot = uniform(c) * len(proposal.thresholds)
-    cell = int(spot)
+    spot = quantile * len(proposal.thresholds)
+    cell = min(int(spot), len(proposal.thresholds) - 1)
     if spot - cell >= proposal.thresholds[cell]:
         cell = proposal.aliases[cell]
     i = proposal.order[proposal.rectangles[cell, 0] + below(c, proposal.rectangles[cell, 2])]

@@ -98,12 +98,19 @@ def _step(c: Chain) -> None:
 
 @jit
 def advance(
-    c: Chain, interval: int, dependent: np.ndarray, independent: np.ndarray, stop: np.ndarray
+    c: Chain,
+    interval: int,
+    dependent: np.ndarray,
+    independent: np.ndarray,
+    stop: np.ndarray,
+    recorder: int,
+    record: int,
 ) -> int:
     """Fill the rows with statistics ``interval`` steps apart, and return how many were filled.
 
     ``independent`` gains the sums over the ties that may change. The run ends early when the ties
-    outgrow their room, or when another thread sets ``stop``.
+    outgrow their room, or when another thread sets ``stop``. A ``recorder`` other than zero is the
+    address of a kernel that gets the chain and ``record`` at each draw.
     """
     for draw in range(len(dependent)):
         for _ in range(interval):
@@ -119,4 +126,6 @@ def advance(
             delta = evaluate(c.blank, c.independent, c.ties[row, 0], c.ties[row, 1])
             for k in range(independent.shape[1]):
                 independent[draw, k] += delta[k]
+        if recorder:
+            invoke(recorder, (c, record))
     return len(dependent)
