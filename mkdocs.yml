@@ -13,7 +13,6 @@ theme:
   navigation_depth: 2
 
 markdown_extensions:
-  - pymdownx.superfences
   - toc: {permalink: true}
 
 plugins:
@@ -22,7 +21,9 @@ plugins:
       handlers:
         python:
           options:
-            docstring_style: null
+            docstring_style: numpy
+            docstring_options: {warnings: false}
+            docstring_section_style: list
             filters: ["!^_", "!^(to|from)_state$"]
             members_order: source
             separate_signature: true
