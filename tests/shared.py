@@ -13,7 +13,7 @@ needs_reference = pytest.mark.skipif(
 
 
 def reference_json(path, default=()):
-    """A reference file's content, or `default` so that parametrized tests can still be collected."""
+    """A reference file's content, or `default` so that parametrized tests are still collected."""
     file = REFERENCE / path
     return json.loads(file.read_text(encoding="utf-8")) if file.exists() else default
 

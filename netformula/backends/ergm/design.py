@@ -20,7 +20,7 @@ _SAMPLED_ROWS = 300_000
 
 
 class Rows(NamedTuple):
-    """Each row stands for ``counts`` observed dyads that are free to vary, ``ties`` of them tied."""
+    """Each row stands for ``counts`` observed and free dyads, ``ties`` of them tied."""
 
     changes: Any  # an array, or a sparse one where it is mostly zeros
     offsets: np.ndarray

@@ -73,7 +73,7 @@ class DyadClasses:
         return np.column_stack([np.minimum(first, second), np.maximum(first, second)])
 
     def blocks(self, most: int) -> Iterator[Cells]:
-        """The cells that hold unlisted dyads, in the order of their keys, ``most`` or so at a time."""
+        """The cells that hold unlisted dyads, by their keys, ``most`` or so at a time."""
         n_classes = len(self.sizes)
         n_rows = self.codes[self.network.n_first] if self.network.n_first else n_classes
         listed_cells = np.sort(self.cell_keys(self.listed))

@@ -23,6 +23,9 @@ if TYPE_CHECKING:
     from netformula.backends.ergm.model import ERGM
     from netformula.backends.ergm.results import ERGMResults
 
+MOST_SAMPLED_COEFFICIENTS = 1_500
+_BYTES_PER_PAIR = 2_000  # of coefficients: a sample has several draws for each, in a few copies
+
 
 def fit_regression(model: ERGM, pseudo: bool) -> ERGMResults:
     """The exact fit of a dyad-independent model, or the maximum pseudo-likelihood estimate."""
@@ -71,7 +74,7 @@ def _stages(model: ERGM, free: np.ndarray) -> list[np.ndarray]:
 
 
 def independent_start(model: ERGM) -> np.ndarray:
-    """The fit of the dyad-independent terms alone: unlike a pseudo-likelihood's, never degenerate."""
+    """The fit of the dyad-independent terms alone. Unlike an MPLE, it is never degenerate."""
     part = model.parts[0]
     free = ~model.offsets & ~part.dependent_coefficients
     regression = Regression(model.parts, sampled=True)
@@ -100,7 +103,14 @@ def fit_monte_carlo(
     chains: type[Ensemble] = Ensemble,
 ) -> ERGMResults:
     """The maximum likelihood estimate, to within ``precision`` standard errors."""
-    part = model.parts[0]
+    part, size = model.parts[0], len(model.exog_names)
+    if size > MOST_SAMPLED_COEFFICIENTS:
+        raise NetformulaError(
+            f"A Monte Carlo fit of {size:,} coefficients would need about "
+            f"{_BYTES_PER_PAIR * size**2 / 1e9:.0f} GB, and the limit is "
+            f'{MOST_SAMPLED_COEFFICIENTS:,}. Use method="mple", or hold the degrees with a '
+            "constraint in place of a term for each node."
+        )
     origin = independent_start(model) if origin is None else origin
     theta = with_extremes(model.parts, origin, ~model.offsets, model.exog_names)
     free = ~model.offsets & np.isfinite(theta)

@@ -181,7 +181,7 @@ def _integrate(
 
 
 def _quadrature_error(nodes: list[_Node]) -> float:
-    """Extrapolates the decay of the integrand's Legendre coefficients to the first that is missed."""
+    """Extrapolates the decay of the integrand's Legendre coefficients to the first one missed."""
     positions, weights, means, variances = np.array(
         [(node.position, node.weight, node.mean, node.variance) for node in nodes]
     ).T

@@ -1,4 +1,4 @@
-"""Coefficients that need no search: infinite ones, and those that a constraint leaves no room for."""
+"""Coefficients that need no search: infinite ones, and those that a constraint makes idle."""
 
 from collections.abc import Sequence
 
@@ -29,8 +29,8 @@ def with_extremes(
         most &= np.all((jacobian == 0) | np.where(jacobian > 0, at_upper, at_lower), axis=1)
     if (least & most).any():
         raise EstimationError(
-            f"No network on these nodes has another value of {listing(np.array(names)[least & most])}"
-            ", so there is no coefficient to estimate. Remove it from the formula."
+            f"{listing(np.array(names)[least & most])} never varies: no network on these nodes has "
+            "another value, so there is no coefficient to estimate. Remove it from the formula."
         )
     return np.where(least, -np.inf, np.where(most, np.inf, theta))
 

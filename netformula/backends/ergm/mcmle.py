@@ -103,7 +103,7 @@ class Search:
         precision: float | None = PRECISION,
         maximiser: Maximiser = _newton,
     ) -> Estimate:
-        """Stop when no Monte Carlo error passes ``precision`` standard errors; if None, when near."""
+        """Stop at Monte Carlo errors of ``precision`` standard errors; if None, when near."""
         self._units = typical_changes(self.ensemble.parts, theta)
         self._maximiser, self._free = maximiser, free
         self._anchors: list[_Anchor] = []

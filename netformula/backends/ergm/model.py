@@ -48,8 +48,8 @@ def ergm(
 ) -> "ERGM":
     """An exponential-family random graph model of a network, or of a list or dict of networks.
 
-    ``constraints`` is R's text, such as ``"bd(maxout=5)"``. ``offset`` lists the coefficients of the
-    ``offset(...)`` terms in order. ``misreport`` is the pair of known false-positive and
+    ``constraints`` is R's text, such as ``"bd(maxout=5)"``. ``offset`` lists the coefficients of
+    the ``offset(...)`` terms in order. ``misreport`` is the pair of known false-positive and
     false-negative rates with which ties were reported. With ``target_stats``, in order or by name,
     the model is fitted to these statistics, and the network gives only the nodes.
     """
@@ -172,7 +172,9 @@ class ERGM:
             )
         require_choice("cov_type", cov_type, COV_TYPES)
         if cov_type != "naive" and method != "mple":
-            raise NetformulaError('cov_type corrects a pseudo-likelihood: use it with method="mple".')
+            raise NetformulaError(
+                'cov_type corrects a pseudo-likelihood: use it with method="mple".'
+            )
         if method == "auto":
             method = "exact" if self.is_independent else "mcmle"
         fit = self._fit(method, seed, precision)
@@ -233,7 +235,9 @@ class ERGM:
         """
         state = self.to_state()
         for name in options:
-            require_choice("An option", name, [k for k in state if k not in ("formula", "variables")])
+            require_choice(
+                "An option", name, [k for k in state if k not in ("formula", "variables")]
+            )
         state |= {"formula": update(self.formula, change), **options}
         state["variables"] = {**Scope.of_caller().variables, **state["variables"]}
         return self.from_state(state)

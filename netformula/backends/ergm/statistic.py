@@ -63,7 +63,7 @@ class Setup:
 
 @dataclass(frozen=True)
 class Dyadic:
-    """What the values of a dyad-independent statistic depend on, so that classes can stand for dyads.
+    """What a dyad-independent statistic depends on, so that classes can stand for dyads.
 
     Apart from the ``listed`` dyads, the value of (i, j) is decided by the ``attributes`` of i and
     of j, each an array of a number per node. Where nothing less than the two nodes decides it, say
@@ -122,6 +122,8 @@ class Statistic:
     lower: np.ndarray | float = -np.inf
     upper: np.ndarray | float = np.inf
     moves: frozenset[Move] = field(default_factory=frozenset)  # proposals that help it to mix
+    # Dyads that it makes likely even in an empty network, so that they are proposed as often.
+    favoured: np.ndarray | None = None
     curve: Curve | None = None
     offset: np.ndarray | bool = False  # by coefficient: given by the user, not estimated
 

@@ -185,6 +185,14 @@ def test_a_huge_covariate_changes_only_its_own_scale(extra):
     np.testing.assert_allclose(huge.bse * scale, plain.bse, rtol=0.15 if extra else 1e-6)
 
 
+def test_too_many_coefficients_are_refused_with_the_memory():
+    nodes = pd.DataFrame({"id": range(2000)})
+    ring = pd.DataFrame({"source": nodes["id"], "target": np.roll(nodes["id"], 1)})
+    model = nf.ergm("sociality + gwesp", nf.Network.from_edges(ring, nodes, directed=False))
+    with pytest.raises(nf.NetformulaError, match="about 8 GB.*mple"):
+        model.fit(seed=1)
+
+
 def test_a_seed_gives_one_result_on_any_number_of_cores(monkeypatch):
     fits = []
     for cores in (1, 3):

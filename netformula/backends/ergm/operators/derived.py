@@ -6,6 +6,7 @@ from itertools import groupby
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from netformula.backends.ergm.evaluation import (
     Kernels,
@@ -28,6 +29,10 @@ from netformula.data.parts import Parts
 class Derived(Struct):
     graph: Graph
     kernels: Kernels
+
+
+def new_derived(network: Network, inner: Statistic, setup: Setup) -> Derived:
+    return Derived(graph=graph_for(network, setup.max_ties), kernels=prepare([inner], setup))
 
 
 @helper
@@ -62,8 +67,7 @@ def on_derived(
 
     def wrap(inner: Statistic) -> Statistic:
         def own_parameters(setup: Setup) -> Struct:
-            graph = graph_for(network, setup.max_ties)
-            return parameters(Derived(graph=graph, kernels=prepare([inner], setup)))
+            return parameters(new_derived(network, inner, setup))
 
         return replace(
             renamed(inner, lambda name: f"{prefix}~{name}"),
@@ -93,5 +97,10 @@ def derived_network(network: Network, nodes: np.ndarray, n_first: int, ties: np.
         unobserved=canonical([], len(nodes), False),
         edge_attributes=pd.DataFrame(),
     )
-    covariates = {name: x[nodes][:, nodes] for name, x in network.covariates.items()}
+    covariates = {}
+    for name, x in network.covariates.items():
+        # Without direction, an upper triangle may stand for the whole, but not in another order.
+        if network.kind == "undirected" and not sparse.tril(x, -1).count_nonzero():
+            x = x + x.T
+        covariates[name] = x[nodes][:, nodes]
     return Network(parts).with_covariates(covariates)

@@ -82,7 +82,7 @@ class Sampler:
         return np.concatenate([self._fixed_ties, self.states()[chain]])
 
     def tune(self, theta: np.ndarray, eta: np.ndarray | None = None) -> None:
-        """Aim at the model with these coefficients, or with their decays and the weights ``eta``."""
+        """Aim at these coefficients, or at their decays with the weights ``eta``."""
         part, mix = self.part, self._mix
         if (theta != self._theta)[part.shapes].any():
             self._theta = theta.copy()
@@ -91,7 +91,7 @@ class Sampler:
         dependent = eta[~part.independent]
         self._eta[: len(dependent)] = dependent
         self._independent_eta[: part.independent.sum()] = eta[part.independent]
-        self._strata.tune(self._blank, self._independent_eta)
+        self._strata.tune(self._blank, self._independent_eta, dependent)
 
         weight = self._strata.proposal.total_weight
         n_ties = np.mean([s.n_ties if isinstance(s, Chain) else len(s) for s in self._chains])
@@ -157,7 +157,7 @@ class Sampler:
     def run_with_residuals(
         self, chain: int, n_draws: int, interval: int, stop: np.ndarray, slope: np.ndarray
     ) -> np.ndarray:
-        """``slope`` times the statistics, and beside it sums of mean zero that explain its noise."""
+        """``slope`` times the statistics, and then sums of mean zero that explain its noise."""
         state = self._chains[chain]
         assert isinstance(state, Chain), "tune() comes first"
         residuals = new_residuals(state, self.part, slope, n_draws)

@@ -1,7 +1,7 @@
 """Moves that toggle several dyads at once, for sample spaces that single toggles do not connect.
 
 A compound move is a run of elementary steps, accepted or undone as a whole. Each step returns the
-log of its proposal ratio plus its dyad-independent log-odds, or minus infinity if it cannot be made.
+log of its proposal ratio plus its dyad-independent log-odds, or minus infinity if it is impossible.
 Two networks with the same ties, degrees or degrees of one side differ by exchanges, cycles of heads
 or rewirings, so runs of any length reach the whole space, whatever else is ruled out on the way.
 """

@@ -74,7 +74,13 @@ class Strata:
         tabulated = codes.max() < most
         if not tabulated:
             codes = coarse_codes(network, dyadic.attributes, max(most // 3, 3))
-        classes = DyadClasses(network, codes, dyadic.listed)
+        favoured = [s.favoured for s in part.statistics if s.favoured is not None]
+        classes = DyadClasses(network, codes, [*dyadic.listed, *favoured])
+        self._lifts = np.zeros((len(classes.listed), 0))
+        if favoured:
+            dependent = [statistic for statistic in part.statistics if not statistic.dyadic]
+            empty = Evaluator(dependent, network, ties=network.ties[:0])
+            self._lifts = empty.changes(classes.listed)
         (cells,) = classes.blocks(most**2)
         rng = np.random.default_rng(0)
         probes = [cells.dyads]
@@ -105,13 +111,16 @@ class Strata:
             total_weight=0.0,
         )
 
-    def tune(self, evaluator: Evaluator, eta: np.ndarray) -> None:
-        """Refill the tables for the weights ``eta`` of the evaluator's statistics."""
+    def tune(self, evaluator: Evaluator, eta: np.ndarray, dependent: np.ndarray) -> None:
+        """Refill the tables for the weights of the evaluator's and the dependent statistics."""
         proposal = self.proposal
         dyads = np.concatenate([self._probes.reshape(-1, 2), self._listed])
         log_odds = independent_log_odds(evaluator, eta, dyads)
         odds = np.exp(np.minimum(log_odds, 0))
         n_probed = len(dyads) - len(self._listed)
+        if self._lifts.size:
+            lifts = np.maximum(self._lifts @ dependent, 0)
+            odds[n_probed:] = np.exp(np.minimum(log_odds[n_probed:] + lifts, 0))
         weights = odds[:n_probed].reshape(self._probes.shape[:2]).mean(axis=0)
         if not proposal.tabulated:
             # The ties show where the probes missed a cell's few likely dyads, as in small blocks.

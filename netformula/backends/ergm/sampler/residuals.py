@@ -1,6 +1,6 @@
 """Sums with a known mean of zero, which explain most of the noise in a chain's statistics.
 
-For any f that does not look at a dyad's own tie, f * (tie - P(tie | all other dyads)) has mean zero.
+For any f that does not look at a dyad's own tie, f * (tie - P(tie | other dyads)) has mean zero.
 It is summed exactly over the ties and the *near* dyads, which would close a triad or return a tie.
 The far dyads are many and alike, so a systematic sample of proposals stands for them.
 """
@@ -57,7 +57,7 @@ def residual_cost(part: Part) -> float:
 
 @subroutine
 def _count(c: Chain, p: Residuals, i: int, j: int, near: bool, stands_for: float) -> None:
-    """``stands_for`` is zero for a dyad that is counted exactly, and else its share of the weight."""
+    """``stands_for`` is zero for a dyad that is counted exactly, else its share of the weight."""
     g, sums, row = c.graph, p.sums, p.draw
     log_odds, weight = dyad_odds(c, i, j)
     if log_odds < FIXED / 2:

@@ -12,10 +12,11 @@ from netformula.backends.ergm.terms import (  # noqa: F401
     paths,
     ratios,
     reciprocity,
+    several,
+    temporal,
     triads,
     two_mode,
 )
-from netformula.backends.ergm.terms import several, temporal  # noqa: F401
 from netformula.backends.ergm.terms.context import TERMS, Context
 
 __all__ = ["TERMS", "Context"]

@@ -29,7 +29,7 @@ def _dense_change(g: Graph, i: int, j: int, p: Dense, out: Floats) -> None:
 def read_covariate(context: Context, x: Quoted, attrname: str | None = None) -> tuple[str, Any]:
     """Its name in statistics, and its n x n matrix. Without direction, i < j has the values."""
     network, given = context.network, x.evaluate()
-    name = given if isinstance(given, str) else x.text
+    name = given if isinstance(given, str) else str(x.node)
     if isinstance(given, str):
         if given not in network.covariates:
             raise FormulaError(
@@ -92,7 +92,7 @@ def edgecov(context: Context, x: Quoted, attrname: str | None = None) -> Statist
 def hamming(
     context: Context, x: Quoted | None = None, cov: Quoted | None = None, attrname: Any = None
 ) -> Statistic:
-    """How many dyads differ from those of ``x``, by default the observed network; or their weight."""
+    """The number, or weight, of the dyads that differ from ``x``: by default, from the data."""
     network = context.network
     if x is None:
         name, other = "hamming", network.adjacency()

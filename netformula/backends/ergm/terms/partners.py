@@ -165,7 +165,7 @@ def _register_pairs(which: str, pairs: str) -> None:
     @TERMS.term(
         f"gw{name}",
         [f"dgw{name}"],
-        meaning=f"The shared partners of {pairs}, geometrically weighted: each further one adds less.",
+        meaning=f"The shared partners of {pairs}, geometrically weighted: each adds less.",
     )
     def weighted(
         context: Context,

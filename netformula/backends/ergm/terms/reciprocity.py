@@ -62,7 +62,7 @@ def mutual(
     keep: Any = None,
     levels: Any = None,
 ) -> Statistic:
-    """The number of pairs with a tie each way: all, those alike in ``same``, or their ends ``by``."""
+    """The pairs with a tie each way: all, those alike in ``same``, or their ends ``by`` level."""
     levels = selection(levels, keep=keep)
     if by is None:
         stem = "mutual.same" if diff else "mutual"

@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from netformula.backends.ergm.dyad_values import listed_statistic
 from netformula.backends.ergm.evaluation import (
@@ -21,13 +22,16 @@ from netformula.backends.ergm.evaluation import (
 )
 from netformula.backends.ergm.graph import Graph, has_edge
 from netformula.backends.ergm.operators.inner import joined
-from netformula.backends.ergm.statistic import Dyadic, Setup, Statistic, kernel
+from netformula.backends.ergm.statistic import Dyadic, Move, Setup, Statistic, kernel
 from netformula.backends.ergm.structs import Floats, Struct
 from netformula.backends.ergm.terms.context import TERMS, Context
 from netformula.backends.ergm.terms.membership import MemberContext, NeedsEarlierWaves, as_member
 from netformula.backends.ergm.terms.several import varying_operator
-from netformula.data.dyads import canonical
+from netformula.data.dyads import among, canonical
+from netformula.data.network import Network
 from netformula.errors import FormulaError, require_choice
+
+_MOST_PATHS = 2_000_000  # that are listed to guide the proposals
 
 
 class Transition(Struct):
@@ -91,6 +95,9 @@ def _on_transition(
                 tracked=tracked,
             )
 
+        start = Evaluator([inner], network, ties=base)
+        near = _near(network, ties, inner.moves) if tracked and if_old == 0 else ties[:0]
+        near = near[start.changes(near).any(axis=1)]
         lower, upper = (sign * stack([inner], bound) for bound in ("lower", "upper")[::sign])
         return replace(
             inner,
@@ -98,15 +105,28 @@ def _on_transition(
             parameters=parameters,
             update=_transition_update if tracked else None,
             # This stays at an estimated decay's start, but cancels from every likelihood.
-            empty=sign * Evaluator([inner], network, ties=base).values,
+            empty=sign * start.values,
             dyadic=inner.dyadic and Dyadic.joint([inner.dyadic, Dyadic(listed=(ties,))]),
             lower=lower,
             upper=upper,
+            favoured=near if len(near) else None,
         )
 
     # Neighbouring terms share one derived network.
     runs = groupby(statistics, lambda each: id(each) if each.curve else each.dyadic is None)
     return [wrap(joined(list(run))) for _, run in runs]
+
+
+def _near(network: Network, ties: np.ndarray, moves: frozenset[Move]) -> np.ndarray:
+    """The dyads where a new tie would return an old one, or close a path of old ones."""
+    n_nodes, ends = network.n_nodes, np.concatenate([ties, ties[:, ::-1]])
+    found = [ends if "reciprocal" in moves and network.directed else ties[:0]]
+    n_paths = np.sum(np.bincount(ties.ravel()) ** 2)
+    if "triadic" in moves and not network.n_first and n_paths <= _MOST_PATHS:
+        matrix = sparse.csr_array((np.ones(len(ends)), tuple(ends.T)), shape=(n_nodes, n_nodes))
+        found.append(np.column_stack((matrix @ matrix).nonzero()))
+    dyads = canonical(np.concatenate(found), n_nodes, network.directed)
+    return dyads[(dyads[:, 0] != dyads[:, 1]) & ~among(dyads, ties, n_nodes)]
 
 
 varying_operator(

@@ -164,7 +164,7 @@ def _register(role: Role) -> None:
     @TERMS.term(
         f"{role.prefix}starmix",
         kinds=TWO_MODE,
-        meaning=f"The k-stars {centred} whose ends share a level, by the levels of centre and ends.",
+        meaning=f"The k-stars {centred} whose ends are alike, by the levels of centre and ends.",
     )
     def starmix(context: Context, k: int, attr: Any, base: Any = None, diff: bool = True) -> Any:
         context.require_attribute(attr)

@@ -5,15 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from netformula.backends.ergm.evaluation import (
-    Kernels,
-    add_tie,
-    evaluate,
-    graph_for,
-    prepare,
-    remove_tie,
-)
+from netformula.backends.ergm.evaluation import Kernels, evaluate, prepare
 from netformula.backends.ergm.graph import Graph
+from netformula.backends.ergm.operators.derived import Derived, derived_update, new_derived
 from netformula.backends.ergm.statistic import Dyadic, Setup, Statistic, kernel
 from netformula.backends.ergm.structs import Floats, Struct
 from netformula.compilation import helper
@@ -21,8 +15,7 @@ from netformula.data.network import Network
 
 
 class Within(Struct):
-    graph: Graph  # the ties that pass
-    inner: Kernels
+    derived: Derived  # the ties that pass
     test: Kernels
 
 
@@ -40,7 +33,7 @@ def _passed(g: Graph, i: int, j: int, p: Within) -> int:
 def _within_change(g: Graph, i: int, j: int, p: Within, out: Floats) -> None:
     place = _passed(g, i, j, p)
     if place >= 0:
-        delta = evaluate(p.graph, p.inner, i, j)
+        delta = evaluate(p.derived.graph, p.derived.kernels, i, j)
         for k in range(len(delta)):
             out[place * len(delta) + k] += delta[k]
 
@@ -48,10 +41,7 @@ def _within_change(g: Graph, i: int, j: int, p: Within, out: Floats) -> None:
 @kernel
 def _within_update(g: Graph, i: int, j: int, p: Within, sign: int) -> None:
     if _passed(g, i, j, p) >= 0:
-        if sign > 0:
-            add_tie(p.graph, p.inner, i, j, 0)
-        else:
-            remove_tie(p.graph, p.inner, i, j)
+        derived_update(p.derived, i, j, sign)
 
 
 def within(
@@ -62,8 +52,7 @@ def within(
 
     def parameters(setup: Setup) -> Within:
         return Within(
-            graph=graph_for(network, setup.max_ties),
-            inner=prepare([inner], setup),
+            derived=new_derived(network, inner, setup),
             test=prepare([test], Setup(1, np.zeros(len(test.names)))),
         )
 
