@@ -70,7 +70,7 @@ def node_numbers(
     owner: Any = None,
     hint: str = "",
 ) -> list[Attribute]:
-    """Numeric attributes, one for each column that ``spec`` names. ``hint`` is the cure for text."""
+    """Numeric attributes, one for each column that ``spec`` names. ``hint`` is a cure for text."""
     attributes = []
     for column in _read(nodes, spec, rows, ids, owner)[1]:
         values = vector(column.values)
@@ -109,7 +109,7 @@ def _read(
         others = nodes[used].drop(index=nodes.index[positions])
         table = nodes.iloc[positions] if len(others) and others.isna().all().any() else nodes
         name = spec.left.text.strip('"') if spec.left else spec.text
-        result = spec.evaluate(table)
+        result = spec.substitute({".": nodes, ".nw": nodes}).evaluate(table)
     elif callable(spec):
         name = spec.name if isinstance(spec, Function) else getattr(spec, "__name__", "function")
         result = spec(nodes if owner is None else owner)
@@ -178,8 +178,10 @@ def collapse(attribute: Attribute, spec: Collapsed) -> Attribute:
     everyone = (attribute.pooled or attribute).values
     rare = select(attribute.levels, Extreme(False, spec.count), values=everyone)
     values = vector(attribute.values).astype(object)
-    values[np.isin(attribute.codes(), rare)] = as_text(spec.into)
-    return Attribute(attribute.name, vector([as_text(value) for value in values]))
+    values[np.isin(attribute.codes(), rare)] = spec.into
+    if vector(values).dtype == object:
+        values = np.array([as_text(value) for value in values])
+    return Attribute(attribute.name, vector(values))
 
 
 def _nodes_at(nodes: pd.DataFrame, rows: Rows, ids: Any, mask: np.ndarray) -> str:

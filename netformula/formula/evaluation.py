@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.errors import InvalidIndexError
 
 from netformula.errors import FormulaError, NetformulaError, did_you_mean, listing
 
@@ -21,7 +22,7 @@ from .values import AsIs, Function, limit_length, simplify, vector
 Columns = Mapping[str, Any] | pd.DataFrame
 
 _ABBREVIATIONS = {"T": True, "F": False}
-_MISUSE = (TypeError, ValueError, ArithmeticError, LookupError, AttributeError)
+_MISUSE = (TypeError, ValueError, ArithmeticError, LookupError, AttributeError, InvalidIndexError)
 
 
 @dataclass(frozen=True, eq=False)

@@ -121,6 +121,17 @@ def _index(x: Any, *indices: Any) -> Any:
     return array[np.ix_(*positions)].squeeze()
 
 
+def _nodes(network: Any) -> pd.DataFrame:
+    return network if isinstance(network, pd.DataFrame) else network.nodes
+
+
+def _outer(X: Any, Y: Any, FUN: str = "*") -> np.ndarray:
+    limit_length(np.size(X) * np.size(Y) / 25)
+    if FUN not in (*_ARITHMETIC, *_COMPARISONS):
+        raise FormulaError('outer takes an operator in quotes, such as "-" or "==".')
+    return FUNCTIONS[FUN](*np.meshgrid(vector(X), vector(Y), indexing="ij"))
+
+
 def _list(*items: Any, **named: Any) -> Any:
     if items and named:
         raise FormulaError("Name all the elements or none of them.")
@@ -151,7 +162,7 @@ def _seq(from_: float = 1, to: Any = None, by: Any = None, length_out: Any = Non
         step = (1 if by is None else by) if to is None else (to - from_) / max(length - 1, 1)
         return _whole(from_ + step * np.arange(length, dtype=float))
     if to is None:
-        from_, to = 1, from_
+        from_, to = 1, from_ if np.size(from_) == 1 else len(from_)
     step = (1 if to >= from_ else -1) if by is None else by
     if (to - from_) * step < 0 or step == 0:
         raise FormulaError(f"Steps of {step} do not lead from {from_} to {to}.")
@@ -173,6 +184,12 @@ def _rep(x: Any, times: Any = 1, each: int = 1, length_out: Any = None) -> np.nd
     array = np.repeat(vector(x), each)
     array = np.tile(array, counts[0]) if counts.size == 1 else np.repeat(array, counts)
     return array if length_out is None else np.resize(array, limit_length(length_out))
+
+
+def _sort(x: Any, decreasing: bool = False) -> np.ndarray:
+    order = {level: k for k, level in enumerate(sort_levels(x))}
+    present = [item for item in vector(x).ravel().tolist() if item in order]
+    return vector(sorted(present, key=order.__getitem__, reverse=bool(decreasing)))
 
 
 def _matrix(data: Any, nrow: Any = None, ncol: Any = None, byrow: bool = False) -> np.ndarray:
@@ -275,7 +292,8 @@ def _as_numeric(x: Any) -> np.ndarray:
 
 def _ifelse(test: Any, yes: Any, no: Any) -> np.ndarray:
     condition, a, b = _aligned(numbers(test), yes, no)
-    return vector(_with_missing(np.where(condition != 0, a, b), np.isnan(condition)))
+    chosen = _combine(np.where(condition != 0, a, b)).reshape(condition.shape, order="F")
+    return vector(_with_missing(chosen, np.isnan(condition)))
 
 
 def _paste(*parts: Any, sep: str = " ") -> np.ndarray:
@@ -285,7 +303,7 @@ def _paste(*parts: Any, sep: str = " ") -> np.ndarray:
     return np.array([sep.join(row) for row in zip(*columns, strict=True)], dtype=object)
 
 
-def _on_text(change: Callable[..., str]) -> Callable[..., Any]:
+def _on_text(change: Callable[..., Any]) -> Callable[..., Any]:
     def apply(x: Any, *options: Any) -> np.ndarray:
         changed = np.array([change(text, *options) for text in _texts(x)], dtype=object)
         return _with_missing(changed, pd.isna(vector(x)))
@@ -303,12 +321,21 @@ def _extreme(largest: bool) -> Callable[..., Extreme]:
 
 _NUMPY_NAMES = "exp sqrt abs log2 log10 log1p expm1 floor trunc sign sin cos tan tanh".split()  # noqa: SIM905
 _ARITHMETIC = {
-    **{"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": np.power},
-    **{"%%": np.mod, "%/%": np.floor_divide},
+    "+": np.add,
+    "-": np.subtract,
+    "*": np.multiply,
+    "/": np.divide,
+    "^": np.power,
+    "%%": np.mod,
+    "%/%": np.floor_divide,
 }
 _COMPARISONS = {
-    **{"==": operator.eq, "!=": operator.ne, "<": operator.lt},
-    **{"<=": operator.le, ">": operator.gt, ">=": operator.ge},
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
 }
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
@@ -323,6 +350,9 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "!": _not,
     ":": lambda start, stop: _seq(start, stop),
     "%in%": _member,
+    "%v%": lambda network, name: _index(_nodes(network), name),
+    "network.size": lambda x: len(_nodes(x)),
+    "%n%": lambda network, name: _index(network.covariates, name),
     "c": _combine,
     "list": _list,
     "I": AsIs,
@@ -330,6 +360,12 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "seq_len": lambda n: np.arange(1, limit_length(n) + 1),
     "range": _range,
     "rep": _rep,
+    "unique": lambda x: pd.unique(vector(x).ravel(order="F")),
+    "sort": _sort,
+    "setdiff": lambda x, y: pd.unique(vector(x)[~_member(x, y)]),
+    "outer": _outer,
+    "xor": lambda x, y: FUNCTIONS["!="](_not(x), _not(y)),
+    "nchar": lambda x: vector(_on_text(len)(x)),
     "rev": lambda x: vector(x)[::-1],
     "length": lambda x: vector(x).size,
     "matrix": _matrix,
@@ -369,5 +405,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "paste0": lambda *parts: _paste(*parts, sep=""),
     "LARGEST": _extreme(largest=True),
     "SMALLEST": _extreme(largest=False),
-    "COLLAPSE_SMALLEST": lambda object, n, into: Collapsed(object, operator.index(n), into),
+    "COLLAPSE_SMALLEST": lambda object, n, into: Collapsed(
+        object, operator.index(n), vector(into).item()
+    ),
 }

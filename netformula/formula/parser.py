@@ -17,21 +17,37 @@ _TOKEN = re.compile(
     |(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?L?)
     |(?P<name>{NAME}|`[^`\n]+`)
     |(?P<string>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')
-    |(?P<symbol>%[^%\s]*%|\*\*|&&|\|\||[<>=!]=|[-+*/^:~!&|<>=$,()\[\]])""",
+    |(?P<symbol>%[^%\s]*%|\*\*|&&|\|\||\|>|[<>=!]=|[-+*/^:~!&|<>=$,()\[\]])""",
     re.VERBOSE | re.DOTALL,
 )
-_SPELLINGS = {"**": "^", "&&": "&", "||": "|", "and": "&", "or": "|", "not": "!"}
+_SPELLINGS = {"**": "^", "|>": "%>%", "&&": "&", "||": "|", "and": "&", "or": "|", "not": "!"}
 _CONSTANTS = {
-    **{"TRUE": True, "True": True, "FALSE": False, "False": False, "NULL": None, "None": None},
-    **{"Inf": math.inf, "NA": math.nan, "NaN": math.nan},
+    "TRUE": True,
+    "True": True,
+    "FALSE": False,
+    "False": False,
+    "NULL": None,
+    "None": None,
+    "Inf": math.inf,
+    "NA": math.nan,
+    "NaN": math.nan,
 }
 # R's precedence: a higher number binds tighter.
 _INFIX = {
-    **{"~": 1, "|": 2, "&": 3, "+": 6, "-": 6, "*": 7, "/": 7, ":": 9, "^": 11},
+    "~": 1,
+    "|": 2,
+    "&": 3,
+    "+": 6,
+    "-": 6,
+    "*": 7,
+    "/": 7,
+    ":": 9,
+    "^": 11,
     **dict.fromkeys(("==", "!=", "<", "<=", ">", ">="), 5),
 }
 _PREFIX = {"~": 1, "!": 4, "+": 10, "-": 10}
 _PERCENT = 8
+_NO_FUNCTIONS = "A formula cannot define a function. Define it in Python and write its name here."
 
 
 class _Token(NamedTuple):
@@ -89,6 +105,8 @@ def _unescape(match: re.Match[str]) -> str:
 def _stray(character: str) -> str:
     if character in "\"'`":
         return "This quote is never closed."
+    if character == "\\":
+        return _NO_FUNCTIONS
     if character in "“”‘’":
         return "This is a typographic quote. Use a straight one: \" or '."
     if character in "−–—":
@@ -144,8 +162,19 @@ class _Parser:
             while len(operands) == 1 or (symbol == "+" and self.at("+")):
                 self.take()
                 operands.append(self.expression(power - (symbol == "^"), depth + 1))
-            left = self.branch("operator", symbol, left.span.to(operands[-1].span), operands)
+            span = left.span.to(operands[-1].span)
+            if symbol == "%>%":
+                left = self.piped(left, operands[1], span)
+            else:
+                left = self.branch("operator", symbol, span, operands)
         return left
+
+    def piped(self, value: Node, call: Node, span: Span) -> Node:
+        if call.kind not in ("call", "name"):
+            raise call.span.error("A pipe must lead into a function.")
+        return self.branch(
+            "call", call.value, span, [value, *call.arguments], [None, *call.keywords]
+        )
 
     def operand(self, depth: int) -> Node:
         if self.next.kind == "symbol" and self.next.value in _PREFIX:
@@ -171,9 +200,7 @@ class _Parser:
             return Node("constant", token.value, token.span)
         inline_lambda = token.value == "lambda" and (self.next.kind == "name" or self.at(":"))
         if inline_lambda or (token.value == "function" and self.at("(")):
-            raise token.span.error(
-                "A formula cannot define a function. Define it in Python and write its name here."
-            )
+            raise token.span.error(_NO_FUNCTIONS)
         if not self.at("("):
             return Node("name", token.value, token.span)
         arguments, keywords, span = self.bracketed(depth)

@@ -38,7 +38,7 @@ class Entry:
 
     @property
     def signature(self) -> str:
-        return signature_text(self.name, self.parameters)
+        return "a:b" if self.name == ":" else signature_text(self.name, self.parameters)
 
 
 class OwnTerm(ABC):
@@ -114,6 +114,8 @@ class Registry:
                 result = evaluate(node, scope)
                 if isinstance(defaults.get(parameter), bool | np.bool_) and parameter != "levels":
                     return _flag(parameter, result, node)
+                if isinstance(defaults.get(parameter), str) and hasattr(result, "shape"):
+                    raise node.span.error(f"{parameter} takes one value.")
                 return result
 
             values = {parameter: value(parameter, node) for parameter, node in bound.items()}

@@ -96,6 +96,6 @@ def simplify(value: Any) -> Any:
 
 
 def limit_length(length: float) -> int:
-    if not 0 <= length <= MAX_LENGTH:
+    if not 0 <= length < MAX_LENGTH + 1:
         raise FormulaError(f"A vector's length must lie between 0 and {MAX_LENGTH:,}.")
     return int(length)

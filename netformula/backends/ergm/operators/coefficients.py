@@ -12,6 +12,7 @@ from netformula.backends.ergm.operators.inner import (
     coefficient_names,
     curve_of,
     joined,
+    limit_statistics,
     offset_flags,
     with_offset,
     without_offset,
@@ -31,6 +32,7 @@ def _with_coefficients(context: Context, formula: Any, which: Any) -> tuple[list
     """The statistics as a model has them, and the positions of the chosen coefficients."""
     statistics = build_inner(replace(context, counts=False), formula)
     names = coefficient_names([without_offset(statistic) for statistic in statistics])
+    limit_statistics(len(names))
     return statistics, select(names, which, "coefficient")
 
 
@@ -183,6 +185,7 @@ def curved(
     """Terms whose coefficients are a function of fewer ones: map is "rep" or a Python function
     (x, n). params names them, and as list(a=1) gives starting values."""
     inner = joined(build_inner(replace(context, counts=False), formula))
+    limit_statistics(len(inner.names))
     if np.any(curve_of(inner).shape) or np.any(inner.offset):
         raise FormulaError(
             "Curve cannot hold an offset or an estimated decay. Move it out, or fix the decay."
@@ -202,4 +205,5 @@ def curved(
     eta, jacobian, linear = _map_and_jacobian(map, gradient, cov, start, size)
     # An infinite estimate is looked for only in a linear coefficient, which must then be unbounded.
     linear &= bool(np.isinf([lower, upper]).all())
-    return _reparametrized(inner, Curve(names, eta, jacobian, start, lower, upper, linear=linear))
+    curve = Curve(names, eta, jacobian, start, lower, upper, linear=linear)
+    return replace(_reparametrized(inner, curve), offset=False)

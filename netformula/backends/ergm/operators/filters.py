@@ -17,6 +17,7 @@ from netformula.backends.ergm.operators.derived import (
 from netformula.backends.ergm.operators.inner import (
     as_formula,
     build_inner,
+    completed,
     joined,
     statistic_names,
 )
@@ -25,7 +26,7 @@ from netformula.backends.ergm.structs import Floats, Struct
 from netformula.backends.ergm.terms.context import TERMS, Context
 from netformula.compilation import helper
 from netformula.data.dyads import among
-from netformula.errors import listing, require_choice
+from netformula.errors import listing
 from netformula.formula import Quoted, as_text
 from netformula.formula.values import vector
 
@@ -156,7 +157,7 @@ def _symmetrized_update(g: Graph, i: int, j: int, p: Symmetrized, sign: int) -> 
 def symmetrized(context: Context, formula: Any, rule: str = "weak") -> list[Statistic]:
     """Terms on the undirected network with a tie where there is one either way ("weak"), both
     ways ("strong"), or from the earlier node ("upper") or the later one ("lower")."""
-    require_choice("rule", rule, [*_RULES, *_RULE_ALIASES])
+    rule = completed("rule", rule, [*_RULES, *_RULE_ALIASES])
     rule = _RULE_ALIASES.get(rule, rule)
     network, code = context.network, _RULES.index(rule)
     ties, (tails, heads) = network.ties, network.ties.T

@@ -1,6 +1,6 @@
 """What all operators do with the terms inside them: read, build, rename and join them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import reduce
 from typing import Any
@@ -21,7 +21,7 @@ from netformula.backends.ergm.graph import Graph
 from netformula.backends.ergm.statistic import Curve, Dyadic, Statistic, kernel
 from netformula.backends.ergm.structs import Floats, Struct
 from netformula.backends.ergm.terms.context import Context
-from netformula.errors import FormulaError
+from netformula.errors import FormulaError, require_choice
 from netformula.formula import Quoted
 from netformula.formula.parser import read
 from netformula.formula.terms import MAX_TERMS
@@ -47,6 +47,14 @@ def build_inner(context: Context, formula: Any) -> list[Statistic]:
     if not statistic_names(statistics):
         raise FormulaError("The formula inside this operator gives no statistic.")
     return statistics
+
+
+def completed(argument: str, value: Any, options: Collection[str]) -> str:
+    """The option that a text is, or is the start of, as with R's ``match.arg``."""
+    matches = [option for option in options if isinstance(value, str) and option.startswith(value)]
+    value = matches[0] if len(matches) == 1 else value
+    require_choice(argument, value, options)
+    return value
 
 
 def limit_statistics(count: int) -> None:

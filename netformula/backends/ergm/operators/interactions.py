@@ -58,6 +58,6 @@ def _factor(context: Context, term: Term) -> Statistic:
 
 @TERMS.term(":", aliases=["*"])
 def interaction(context: Context, *factors: Term) -> Statistic:
-    """Written a:b, the sum over ties of the product of two dyad-independent terms' values.
-    a*b is a + b + a:b."""
+    """The sum over ties of the product of two dyad-independent terms' values. ``a*b`` is
+    ``a + b + a:b``."""
     return reduce(_product, [_factor(context, term) for term in factors])

@@ -11,6 +11,7 @@ from netformula.backends.ergm.operators.inner import (
     as_formula,
     build_inner,
     coefficient_names,
+    completed,
     limit_statistics,
     renamed,
     statistic_names,
@@ -19,7 +20,7 @@ from netformula.backends.ergm.operators.inner import (
 )
 from netformula.backends.ergm.statistic import Statistic
 from netformula.backends.ergm.terms.context import TERMS, Context
-from netformula.errors import FormulaError, listing, require_choice
+from netformula.errors import FormulaError, listing
 from netformula.formula import Quoted, as_text
 from netformula.formula.values import simplify, vector
 
@@ -46,7 +47,7 @@ def _labelled(names: list[str], label: Any, pattern: str) -> list[str]:
 def labelled(context: Context, formula: Any, label: Any, pos: str = "(") -> list[Statistic]:
     """Terms under other names: label(name), or with pos "prepend", "append" or "replace". The
     label may be a function of a name."""
-    require_choice("pos", pos, _PATTERNS)
+    pos = completed("pos", pos, _PATTERNS)
     statistics = build_inner(context, formula)
     bare = [without_offset(statistic) for statistic in statistics]
     own, counted = coefficient_names(bare), statistic_names(bare)

@@ -125,6 +125,6 @@ def subgraph(context: Context, formula: Any, attrs: Any) -> list[Statistic]:
 def projected(context: Context, formula: Any, mode: Any = None) -> Statistic:
     """Not available yet: terms on the valued projection of a two-mode network."""
     raise FormulaError(
-        "Projections are not supported yet, as they need terms for valued networks. b1dsp, b2dsp, "
+        "Projections are not yet supported, as they need terms for valued networks. b1dsp, b2dsp, "
         "gwb1dsp and gwb2dsp count the pairs in one mode by their shared partners."
     )
