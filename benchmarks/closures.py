@@ -8,7 +8,7 @@ import netformula as nf
 from benchmarks.harness import REFERENCE, measure
 
 DATA = REFERENCE / "choice"
-RUNS = {0.0: 1000, 1.0: 200}  # by the size of the effect
+RUNS = 200
 TERMS = "in_degree + shared_neighbors + receive_recency"
 THETA = {"in_degree": 1.0, "shared_neighbors": 1.0, "receive_recency": 3.0}
 EFFECT = "shared_neighbors:mean(in_degree)"
@@ -60,11 +60,9 @@ def one_run(effect: float, seed: int) -> list[dict]:
 
 
 def error_rates() -> None:
-    runs = [row for effect, n in RUNS.items() for seed in range(n) for row in one_run(effect, seed)]
+    runs = [row for effect in (0.0, 1.0) for seed in range(RUNS) for row in one_run(effect, seed)]
     means = pd.DataFrame(runs).groupby(["effect", "intermediaries"]).mean()
-    print(
-        f"\n{EFFECT} on simulated growth, means over the runs {RUNS}\n{means.round(3)}", flush=True
-    )
+    print(f"\n{EFFECT} on simulated growth, means of {RUNS} runs\n{means.round(3)}", flush=True)
 
 
 def main() -> None:
