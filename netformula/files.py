@@ -1,4 +1,4 @@
-"""Write a file so that a failure leaves the old one whole."""
+"""Write a file so that a failure leaves the old one whole, and blame one that cannot be read."""
 
 import os
 import shutil
@@ -7,6 +7,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
+
+from netformula.errors import DataError, NetformulaError
+
+
+@contextmanager
+def reading(problem: str, cure: str) -> Iterator[None]:
+    """A malformed file can make any library raise anything, and the cause is always the same."""
+    try:
+        yield
+    except NetformulaError:
+        raise
+    except Exception as error:
+        raise DataError(f"{problem} ({type(error).__name__}: {error!s:.200}). {cure}") from error
 
 
 @contextmanager

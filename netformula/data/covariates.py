@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from netformula.errors import DataError
 if TYPE_CHECKING:
     from netformula.data.network import Network
 
-Matrix = np.ndarray | sparse.csr_array
+Matrix: TypeAlias = np.ndarray | sparse.csr_array
 
 
 def align_matrix(values: Any, ids: pd.Index, n_first: int, name: str) -> Matrix:

@@ -1,15 +1,15 @@
 """`nf.read_network`: networks from other programs' files."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 from netformula.data import statnet
 from netformula.data.network import Network, from_arguments
 from netformula.data.tables import quoted
-from netformula.errors import DataError, NetformulaError, did_you_mean
+from netformula.errors import DataError, did_you_mean
+from netformula.files import reading
 
 R_SUFFIXES = (".rda", ".rdata", ".rds")
 
@@ -42,18 +42,9 @@ def read_network(path: str | os.PathLike[str], name: str | None = None, **option
     return Network.from_networkx(_by_label(graph), **options)
 
 
-@contextmanager
-def _reading(file: Path, kind: str, cure: str) -> Iterator[None]:
-    """The readers raise many kinds of error for a malformed file."""
-    file.open("rb").close()
-    try:
-        yield
-    except NetformulaError:
-        raise
-    except Exception as error:
-        raise DataError(
-            f"Cannot read {file.name} as {kind} ({error!s:.200}). It may be incomplete. {cure}"
-        ) from error
+def _reading(file: Path, kind: str, cure: str) -> AbstractContextManager[None]:
+    file.open("rb").close()  # A file that is not there is no malformed one.
+    return reading(f"Cannot read {file.name} as {kind}", f"It may be incomplete. {cure}")
 
 
 def _choose(objects: dict[str | None, Any], name: str | None, file: Path) -> Any:

@@ -18,7 +18,7 @@ def draw_histograms(estimates: pd.DataFrame, aggregate: pd.DataFrame, ax: Any) -
     for one, (name, column) in zip(axes, estimates.items(), strict=True):
         estimate, lower, upper = aggregate.loc[name]
         values = column.dropna()
-        bars = one.hist(values, "sturges", color=style.SKY, edgecolor="white", zorder=2)[2]
+        one.hist(values, "sturges", color=style.SKY, edgecolor="white", zorder=2)
         band = one.axvspan(lower, upper, color=style.RED, alpha=0.2, linewidth=0, zorder=3)
         line = one.axvline(estimate, color=style.RED, linewidth=2, zorder=3)
         lacking = f" (lacking for {len(column) - len(values)})" if column.hasnans else ""
@@ -26,6 +26,6 @@ def draw_histograms(estimates: pd.DataFrame, aggregate: pd.DataFrame, ax: Any) -
         one.yaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
     axes[0].set_ylabel("Perceivers")
     style.legend_beside(
-        axes[-1], [bars[0], line, band], ["slices", "aggregate", "its 95% interval"]
+        axes[-1], [one.patches[0], line, band], ["slices", "aggregate", "its 95% interval"]
     )
     return figure

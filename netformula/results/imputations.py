@@ -75,7 +75,7 @@ class ImputationResults(Results):
 
     def _share(self) -> pd.Series:
         """The share of each variance that lies between the imputations."""
-        return (1 - np.diag(self.within) / np.diag(self.cov_params()) * self._labelled(1.0)).clip(0)
+        return (1 - self._labelled(np.diag(self.within) / np.diag(self._cov))).clip(0)
 
     def _degrees(self, share: Any) -> Any:
         with np.errstate(divide="ignore"):

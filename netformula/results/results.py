@@ -278,8 +278,8 @@ class Results:
     def from_state(cls, state: dict[str, Any]) -> Self:
         fit = cls.__new__(cls)
         Results.__init__(fit, None, **state["arguments"])
-        if not isinstance(state["model"], Deferred):
-            raise TypeError("the model is lacking")
+        if not isinstance(state["model"], Deferred) or fit._params.index.inferred_type != "string":
+            raise TypeError("the model or a coefficient's name is lacking")
         fit._model = Deferred(build=partial(_rebuilt, state["model"], list(fit._params.index)))
         fit._formula = str(state["labels"]["formula"])
         # A subclass's property takes precedence over these.

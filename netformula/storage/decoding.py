@@ -4,8 +4,8 @@ import datetime
 import pkgutil
 import re
 import zoneinfo
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -14,7 +14,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from netformula.errors import DataError, NetformulaError, listing
+from netformula import files
+from netformula.errors import DataError, listing
 from netformula.storage.registry import CLASSES
 from netformula.storage.wrappers import Code, Deferred
 
@@ -22,17 +23,8 @@ ARRAY_TYPE = re.compile(r"\|[biu]1|<[iuf][248]|<[mM]8\[(D|h|m|s|ms|us|ns)\]")
 NULLABLE_TYPES = {"b": "boolean", "i": "Int64", "u": "UInt64", "f": "Float64"}
 
 
-@contextmanager
-def reading(path: str) -> Iterator[None]:
-    """A damaged file can make any library raise anything, and the cause is always the same."""
-    try:
-        yield
-    except NetformulaError:
-        raise
-    except Exception as error:
-        raise DataError(
-            f"{path} is damaged, and cannot be read ({type(error).__name__}: {error!s:.200})."
-        ) from error
+def reading(path: str) -> AbstractContextManager[None]:
+    return files.reading(f"{path} is damaged, and cannot be read", "Copy or save it again.")
 
 
 @dataclass
