@@ -85,7 +85,7 @@ def test_every_stored_class_is_in_a_committed_file():
 def test_every_kind_shows_in_a_notebook(path):
     result = nf.load(path)
     page = lxml.html.fromstring(DisplayFormatter().format(result)[0]["text/html"])
-    cells = {cell.text_content() for cell in page.iter("td")}
+    cells = {cell.text_content() for cell in page.iter("td", "th")}
     assert cells >= set(fit_in(result).params.index)
 
 
