@@ -38,7 +38,9 @@ def fit_here(case: Case, seed: int) -> None:
 def fit_ergmx(case: Case, seed: int) -> None:
     import ergmx
 
-    graph, start = case.network.to_networkx(), time.process_time()
+    graph = case.network.to_networkx()
+    graph.add_edges_from(case.network.missing.to_numpy().tolist(), na=True)
+    start = time.process_time()
     fit = ergmx.ergm(
         graph,
         case.formula,

@@ -14,11 +14,12 @@ from netformula.data.dyads import between, canonical
 from netformula.data.network import Network, as_network
 from netformula.errors import DataError, NetformulaError, require_choice
 from netformula.estimation.seeds import Seed, generator
+from netformula.storage import StoredFields
 
 MOST_SEED_SETS = 1_000_000
 
 
-class LinkTracing:
+class LinkTracing(StoredFields):
     """Seeds are drawn at random, and each wave adds those whom the last one named.
 
     Give the number of ``seeds``, or the ``probability`` with which each node is one, independently.
@@ -54,8 +55,9 @@ class LinkTracing:
         if waves == 0 and follow < 1:
             raise NetformulaError("With waves=0 no link is followed, so leave out follow=.")
         require_choice("direction", direction, ["out", "both"])
-        self.seeds, self.probability, self.waves = seeds, probability, waves
-        self.follow, self.direction = follow, direction
+        self.seeds, self.waves = seeds and int(seeds), waves and int(waves)
+        self.probability = probability and float(probability)
+        self.follow, self.direction = float(follow), direction
 
     def draw(self, net: Any, seed: Seed = None, *, start: Any = None) -> Network:
         """One sample: the network with unobserved dyads, and the node attribute ``respondent``.
@@ -154,14 +156,14 @@ class LinkTracing:
         sample = population.with_unobserved(self.unreported(population, respondents))
         return sample.with_nodes(respondent=respondents)
 
-    def _arguments(self) -> dict[str, Any]:
+    def to_state(self) -> dict[str, Any]:
         start = {self._count_name: self.seeds} if self.seeds else {"probability": self.probability}
         follow = {"follow": self.follow} if self.follow < 1 else {}
         direction = {"direction": self.direction} if self.direction != "out" else {}
         return start | {"waves": self.waves} | follow | direction
 
     def __repr__(self) -> str:
-        arguments = ", ".join(f"{name}={value}" for name, value in self._arguments().items())
+        arguments = ", ".join(f"{name}={value!r}" for name, value in self.to_state().items())
         return f"{type(self).__name__}({arguments})"
 
 
@@ -180,8 +182,8 @@ class Egocentric(LinkTracing):
         super().__init__(size, 0, probability=probability, direction=direction)
         self.size = size
 
-    def _arguments(self) -> dict[str, Any]:
-        return {name: value for name, value in super()._arguments().items() if name != "waves"}
+    def to_state(self) -> dict[str, Any]:
+        return {name: value for name, value in super().to_state().items() if name != "waves"}
 
 
 def require_design(design: Any) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import os
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +18,7 @@ from netformula.estimation.parallel import run_tasks
 from netformula.estimation.seeds import Seed, resolve_seed
 from netformula.reports import Report
 from netformula.reports.grid import Grid, Number, number
+from netformula.storage import StoredFields, save
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -65,7 +67,7 @@ def _fit_or_explain(precision: float, model: ERGM, seed: int) -> ERGMResults | s
         return str(error)
 
 
-class MisreportGrid:
+class MisreportGrid(StoredFields):
     """What `misreport_grid` returns.
 
     ``params`` and ``bse`` have a row for each pair of rates, of NaN where there is no estimate.
@@ -75,7 +77,7 @@ class MisreportGrid:
     def __init__(
         self, model: ERGM, outcomes: dict[tuple[float, ...], ERGMResults | str], seed: int
     ) -> None:
-        self.model, self.seed = model, seed
+        self.model, self.seed, self._outcomes = model, seed, outcomes
         self.fits = {pair: one for pair, one in outcomes.items() if not isinstance(one, str)}
         self.problems = {pair: one for pair, one in outcomes.items() if isinstance(one, str)}
         index = pd.MultiIndex.from_tuples(outcomes, names=_RATES)
@@ -112,6 +114,13 @@ class MisreportGrid:
         table = table.assign(lower=table["estimate"] - margin, upper=table["estimate"] + margin)
         across, along = sorted(_RATES, key=lambda rate: table[rate].nunique())
         return draw_over_rates(table, along, across, ax)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write all the fits, with their network, for `nf.load`."""
+        save(self, path)
+
+    def to_state(self) -> dict[str, Any]:
+        return {"model": self.model, "outcomes": self._outcomes, "seed": self.seed}
 
     def __repr__(self) -> str:
         return self.summary().to_text()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -16,9 +17,11 @@ from netformula.errors import DataError, EstimationError, NetformulaError, listi
 from netformula.estimation.parallel import run_tasks, task_seeds
 from netformula.estimation.seeds import Seed, generator, resolve_seed
 from netformula.reports import Report
-from netformula.reports.grid import number
+from netformula.reports.grid import Number
 from netformula.sampling.designs import MOST_SEED_SETS, LinkTracing, require_design
-from netformula.sampling.divergence import Divergence
+from netformula.sampling.divergence import divergence
+from netformula.sampling.reweighting import reweighted_fit
+from netformula.storage import StoredFields, save
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -30,9 +33,7 @@ _COMPLETE_PRECISION_SHARE = 1 / 5
 class _Outcome(NamedTuple):
     dyads: int
     ties: int
-    params: np.ndarray
-    bse: np.ndarray
-    mc_se: np.ndarray
+    columns: np.ndarray  # rows of estimates, standard errors and Monte Carlo errors
     divergence: float
     problem: str
 
@@ -53,8 +54,10 @@ def study(
     """
     require_one_network(model, "A study")
     require_design(design)
+    if model.parts[0].misreport:
+        raise NetformulaError("A study samples the true network, so leave out misreport=.")
     population, seed = design.population(model.network), resolve_seed(seed)
-    for_samples, for_complete, for_divergence, for_fits = task_seeds(seed, 4)
+    for_samples, for_complete, for_fits = task_seeds(seed, 3)
     rng, links = generator(for_samples), design.links(population)
     if nsamples is None:
         starts = list(design.seed_sets(population.n_nodes))
@@ -70,53 +73,50 @@ def study(
     if complete.estimate is not None:
         finer = max(precision * _COMPLETE_PRECISION_SHARE, 0.001)
         complete = model.fit(seed=for_complete, precision=finer)
-    task = partial(_fit_sample, design, Divergence(complete, for_divergence), precision)
+    task = partial(_fit_sample, design, complete, precision)
     fitted = run_tasks(task, distinct, for_fits, n_jobs, "Fitting samples", "sample")
-    whole = _Outcome(population.n_dyads, population.n_edges, *_columns(complete), 0.0, "")
-    outcomes = pd.DataFrame([outcome or whole for outcome in fitted]).iloc[which]
-    outcomes = outcomes.reset_index(drop=True).rename_axis("sample")
+    outcomes = pd.DataFrame(fitted).iloc[which].reset_index(drop=True).rename_axis("sample")
+    columns = np.stack(outcomes.pop("columns").tolist(), axis=1)
     outcomes.insert(0, "seeds", [tuple(population.ids[seeds].tolist()) for seeds in starts])
     outcomes.insert(1, "respondents", [int.from_bytes(packed).bit_count() for packed in reached])
-    return Study(complete, design, outcomes.assign(distinct=which), seed)
+    return Study(complete, design, outcomes.assign(distinct=which), columns, seed)
 
 
 def require_one_network(model: Any, what: str) -> None:
-    if not isinstance(model, ERGM) or len(model.parts) > 1 or not hasattr(model, "network"):
+    if type(model) is not ERGM:
         raise NetformulaError(
             f"{what} takes a random graph model of one network, as from nf.ergm(formula, net), "
             f"not this {type(model).__name__}."
         )
 
 
-def _columns(fit: ERGMResults) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    return fit.params.to_numpy(), fit.bse.to_numpy(), fit.mc_se.to_numpy()
+def _columns(fit: ERGMResults) -> np.ndarray:
+    return np.array([fit.params, fit.bse, fit.mc_se])
 
 
 def _fit_sample(
-    design: LinkTracing, divergence: Divergence, precision: float, packed: bytes, seed: int
-) -> _Outcome | None:
-    """None stands for a sample that shows the whole network."""
-    model = divergence.model
-    respondents = np.unpackbits(np.frombuffer(packed, np.uint8), count=model.network.n_nodes)
+    design: LinkTracing, complete: ERGMResults, precision: float, packed: bytes, seed: int
+) -> _Outcome:
+    network, names = complete.model.network, complete.params.index
+    respondents = np.unpackbits(np.frombuffer(packed, np.uint8), count=network.n_nodes)
     # Not design.draw(): the model may read an attribute named respondent, which must not change.
-    sample = model.network.with_unobserved(design.unreported(model.network, respondents > 0))
-    if not len(sample.unobserved):
-        return None
+    sample = network.with_unobserved(design.unreported(network, respondents > 0))
     size = sample.n_dyads - len(sample.unobserved), sample.n_edges
+    if not len(sample.unobserved):
+        return _Outcome(*size, _columns(complete), 0.0, "")
     try:
-        fit = model.with_data(sample).fit(seed=seed, precision=precision)
+        model = complete.model.with_data(sample)
+        columns = reweighted_fit(complete, model, seed, precision)
+        if columns is None:
+            columns = _columns(model.fit(seed=seed, precision=precision))
+        if len(infinite := names[np.isinf(columns[0]) & np.isfinite(complete.theta)]):
+            raise EstimationError(f"The estimate of {listing(infinite)} is infinite.")
     except (DataError, EstimationError) as error:
-        problem = str(error)
-    else:
-        infinite = fit.params.index[np.isinf(fit.params) & np.isfinite(divergence.theta)]
-        if not len(infinite):
-            return _Outcome(*size, *_columns(fit), divergence.of(fit.theta, seed), "")
-        problem = f"The estimate of {listing(infinite)} is infinite."
-    blank = np.full(len(model.exog_names), np.nan)
-    return _Outcome(*size, blank, blank, blank, np.nan, problem)
+        return _Outcome(*size, np.full((3, len(names)), np.nan), np.nan, str(error))
+    return _Outcome(*size, columns, divergence(complete, columns[0], seed), "")
 
 
-class Study:
+class Study(StoredFields):
     """What `study` returns.
 
     ``estimates`` and ``bse`` have a row for each sample, of NaN where it has no finite estimate.
@@ -125,13 +125,18 @@ class Study:
     """
 
     def __init__(
-        self, complete: ERGMResults, design: LinkTracing, outcomes: pd.DataFrame, seed: int
+        self,
+        complete: ERGMResults,
+        design: LinkTracing,
+        outcomes: pd.DataFrame,
+        columns: np.ndarray,
+        seed: int,
     ) -> None:
-        self.complete, self.design, self.seed, self._outcomes = complete, design, seed, outcomes
+        self.complete, self.design, self.seed = complete, design, seed
+        self._outcomes, self._columns = outcomes, columns
         self.samples = outcomes[["seeds", "respondents", "dyads", "ties", "divergence", "problem"]]
         self.estimates, self.bse, self._mc_se = (
-            pd.DataFrame(outcomes[column].tolist(), outcomes.index, complete.params.index)
-            for column in ("params", "bse", "mc_se")
+            pd.DataFrame(values, outcomes.index, complete.params.index) for values in columns
         )
 
     @property
@@ -167,7 +172,22 @@ class Study:
         keep = keep.reindex(self.samples.index) if isinstance(keep, pd.Series) else np.asarray(keep)
         if keep.dtype != bool or keep.shape != (len(self.samples),) or not keep.any():
             raise NetformulaError("subset takes True or False for each sample, and one True.")
-        return Study(self.complete, self.design, self._outcomes[keep], self.seed)
+        return Study(
+            self.complete, self.design, self._outcomes[keep], self._columns[:, keep], self.seed
+        )
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the study, with its network, for `nf.load`."""
+        save(self, path)
+
+    def to_state(self) -> dict[str, Any]:
+        return {
+            "complete": self.complete,
+            "design": self.design,
+            "outcomes": self._outcomes,
+            "columns": self._columns,
+            "seed": self.seed,
+        }
 
     def summary(self, digits: int = 3) -> Report:
         samples, network = self.samples, self.complete.model.network
@@ -183,7 +203,7 @@ class Study:
         }
         table = self.table.drop(columns=["bias", "rmse"])
         table.columns = ["Complete", "Std. error", "Bias %", "RMSE %", "Efficiency loss %"]
-        percentages = {name: table[name].map(lambda x: number(x, 1)) for name in table.columns[2:]}
+        percentages = {name: table[name].map(_percentage) for name in table.columns[2:]}
         return Report(
             "Fits to samples of a network",
             table.assign(**percentages),
@@ -220,6 +240,10 @@ class Study:
 
     def _repr_html_(self) -> str:
         return self.summary().to_html()
+
+
+def _percentage(value: float) -> str:
+    return "" if np.isnan(value) else Number(f"{round(value, 1) + 0:.1f}")
 
 
 def _spread(values: pd.Series, style: str = ",.0f") -> str:

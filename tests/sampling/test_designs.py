@@ -21,7 +21,9 @@ def test_every_sample_shows_what_its_respondents_report(kind, waves):
         graph = nx.gnm_random_graph(7, 7, seed=1, directed=kind != "undirected")
         dyads = [*(nx.complete_graph(7, type(graph))).edges]
     links = graph if kind == "out" else graph.to_undirected()
-    samples = LinkTracing(2, waves, direction="both" if kind == "both" else "out").all_samples(graph)
+    samples = LinkTracing(2, waves, direction="both" if kind == "both" else "out").all_samples(
+        graph
+    )
     for seeds, sample in zip(itertools.combinations(range(7), 2), samples, strict=True):
         reached = set(nx.multi_source_dijkstra_path_length(links, set(seeds), waves))
         hidden = {dyad for dyad in dyads if not reached & {*dyad[: 1 if kind == "out" else 2]}}

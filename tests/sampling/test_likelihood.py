@@ -18,7 +18,9 @@ EDGES, DEGREES = FIVE.statistic("edges"), FIVE.y.sum(axis=2)
 
 
 def weights(theta, allowed):
-    return np.where(allowed, theta[0] * EDGES + theta[1] * FIVE.statistic("gwesp", *theta[2:]), -np.inf)
+    return np.where(
+        allowed, theta[0] * EDGES + theta[1] * FIVE.statistic("gwesp", *theta[2:]), -np.inf
+    )
 
 
 def survey(theta, allowed, misreport, seed=1):
@@ -83,6 +85,9 @@ def test_a_held_count_is_that_of_the_observed_dyads(constraint):
     degrees = (six.y * (1 - six.y[six.index(hidden)])).sum(axis=2)
     counts = degrees if constraint == "degrees" else degrees.sum(axis=1, keepdims=True)
     allowed = (counts == counts[six.index(network.ties)]).all(axis=1)
-    statistic, evidence = six.statistic("nodematch('group')")[allowed], six.evidence(network)[allowed]
+    statistic, evidence = (
+        six.statistic("nodematch('group')")[allowed],
+        six.evidence(network)[allowed],
+    )
     fit = nf.ergm("nodematch('group')", network, constraint).fit(seed=1)
     assert_exact(fit, lambda t: logsumexp(t * statistic + evidence) - logsumexp(t * statistic))
