@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...data.ids import locate
 from ...errors import NetformulaError
 from . import limits
 from .candidates import Candidates
 from .design import Design
 from .listed_sets import listed_sets, listed_sizes
+from .risk_sets import RiskSet, make_risk_set
 from .statistic import columns_at
 from .timeline import Timeline
 
@@ -26,18 +28,22 @@ def _require_room(design: Design, n_rows: int, cure: str) -> None:
     limits.require_room(f"A table of {n_rows:,} rows", n_bytes, limits.MAX_MEMORY_BYTES, cure)
 
 
-def whole_sets(design: Design, timeline: Timeline) -> Candidates:
+def whole_sets(design: Design, timeline: Timeline, risk: RiskSet, cure: str) -> Candidates:
     """The sets of a short timeline, each in the order of the actors."""
     moments = np.arange(len(timeline))
-    cure = "For the events' own statistics, use model.observed_statistics()."
-    _require_room(design, design.risk.sizes(timeline, moments).sum(), cure)
-    moment, senders, receivers = design.risk.listed(timeline, moments)
+    _require_room(design, risk.sizes(timeline, moments).sum(), cure)
+    moment, senders, receivers = risk.listed(timeline, moments)
     order = np.lexsort((receivers, senders, moment))
     return Candidates(timeline, moment[order], senders[order], receivers[order], whole_sets=True)
 
 
+def _set_of_event(design: Design, k: int) -> Candidates:
+    cure = "For the events' own statistics, use model.observed_statistics()."
+    return whole_sets(design, design.at_events(np.array([k])), design.risk, cure)
+
+
 def statistics(design: Design, k: int) -> pd.DataFrame:
-    at = whole_sets(design, design.at_events(np.array([k])))
+    at = _set_of_event(design, k)
     actors = pd.DataFrame(actor_columns(design, at.sender, at.receiver))
     index = actors.set_index(list(actors)).index
     return pd.DataFrame(columns_at(design.columns, at), index, design.names)
@@ -62,11 +68,14 @@ def long_table(design: Design, seed: int) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True)
 
 
-def probabilities(design: Design, params: np.ndarray, k: int | None, time: Any) -> pd.DataFrame:
+def probabilities(
+    design: Design, params: np.ndarray, k: int | None, time: Any, senders: Any
+) -> pd.DataFrame:
     """Each alternative's chance of being event k, or the next after the history."""
-    at = whole_sets(
-        design, _next_moment(design, time) if k is None else design.at_events(np.array([k]))
-    )
+    if k is None:
+        at = _next_candidates(design, _next_time(design, time), senders)
+    else:
+        at = _set_of_event(design, k)
     utilities = pd.Series(columns_at(design.columns, at) @ params)
     weights = np.exp(utilities - utilities.groupby(at.moment).transform("max"))
     table = pd.DataFrame(actor_columns(design, at.sender, at.receiver))
@@ -74,7 +83,7 @@ def probabilities(design: Design, params: np.ndarray, k: int | None, time: Any) 
     return table.assign(rate=np.exp(utilities)) if design.timed else table
 
 
-def _next_moment(design: Design, time: Any) -> Timeline:
+def _next_time(design: Design, time: Any) -> float:
     events = design.events
     if design.context.event_values:
         raise NetformulaError(
@@ -90,12 +99,30 @@ def _next_moment(design: Design, time: Any) -> Timeline:
         raise NetformulaError(
             "time must not be before the last event. For an earlier event, use predict(k)."
         )
+    return now
+
+
+def _next_candidates(design: Design, now: float, ids: Any) -> Candidates:
+    events, risk = design.events, design.risk
+    senders = np.arange(len(events.roster.senders))
+    if ids is not None:
+        if not events.directed or design.options.process == "sender":
+            raise NetformulaError(
+                'senders= needs directed events, and process "tie" or "receiver".'
+            )
+        given = ids if pd.api.types.is_list_like(ids) else [ids]
+        senders = np.unique(locate(given, events.ids[senders], "list of senders", "the senders"))
     timeline = Timeline.ahead(design.history, now, now, now, design.exact)
-    if design.risk.by_sender:
-        senders = np.arange(len(events.roster.senders))
+    if ids is not None or risk.by_sender:
         senders = senders[events.roster.presence.cover(senders, now, now)]
         timeline = Timeline.ahead(design.history, now, now, now, design.exact, len(senders))
         timeline.chooser = senders
-    if not design.risk.sizes(timeline, np.arange(len(timeline))).any():
+        risk = make_risk_set(events, design.options.risk_set, "receiver")
+    at = whole_sets(design, timeline, risk, "Predict for some senders only, with senders=[...].")
+    if not len(at):
         raise NetformulaError("Nothing is at risk at that time.")
-    return timeline
+    if risk.by_sender == design.risk.by_sender:
+        return at
+    # The senders' rows are parts of one set, within which statistics are standardised.
+    timeline = Timeline.ahead(design.history, now, now, now, design.exact)
+    return Candidates(timeline, np.zeros_like(at.moment), at.sender, at.receiver)

@@ -121,7 +121,7 @@ def within_set_variances(design: Design, likelihood: Likelihood, seed: int) -> A
     total = np.zeros(width)
     if isinstance(likelihood, SpellLogit | TimedSpells):
         for batch in likelihood.spells.batches(np.zeros(width), offset=0.0):
-            total += np.einsum("m,mkk->k", scored[batch.steps], batch.covariances)
+            total += np.diag(batch.spread(1.0 * scored[batch.steps]))
     else:
         for listed in listed_sets(design, design.options.controls, seed, with_event=False):
             values, sizes = columns_at(design.estimated[:-1], listed.at), np.diff(listed.bounds)

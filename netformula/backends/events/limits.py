@@ -27,9 +27,9 @@ Item = TypeVar("Item")
 
 def require_room(what: str, n_bytes: float, limit: float, cure: str) -> None:
     if n_bytes > limit:
+        size = f"{n_bytes / GB:,.{2 if n_bytes < 2 * limit else 0}f}"
         raise DataError(
-            f"{what} would need about {n_bytes / GB:,.0f} GB, and the limit is {limit / GB:g} GB. "
-            + cure
+            f"{what} would need about {size} GB, and the limit is {limit / GB:g} GB. " + cure
         )
 
 

@@ -23,16 +23,19 @@ class EventResults(Results):
     title = "Relational event model"
     observations = "Events"
 
-    def predict(self, k: int | None = None, *, time: Any = None) -> pd.DataFrame:
+    def predict(
+        self, k: int | None = None, *, time: Any = None, senders: Any = None
+    ) -> pd.DataFrame:
         """Each alternative's probability of being the next event, or else event k.
 
         The next event is predicted at ``time``, by default the end of the observation. Exact
         timing adds each one's rate. In a model of receivers, each sender's probabilities add to 1.
+        ``senders`` lists some ids, for the next event given that it is one of theirs.
         """
-        if k is not None and time is not None:
-            raise NetformulaError("Give either the number of an event or a later time, not both.")
+        if k is not None and (time is not None or senders is not None):
+            raise NetformulaError("time and senders are for the next event, not for event k.")
         k = None if k is None else self.model.event_number(k)
-        return frames.probabilities(self.model.design, self.params.to_numpy(), k, time)
+        return frames.probabilities(self.model.design, self.params.to_numpy(), k, time, senders)
 
     def simulate(self, n_events: int | None = None, seed: Seed = None) -> Events:
         """A new history from the fitted model. See `EventModel.simulate`."""

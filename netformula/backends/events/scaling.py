@@ -58,7 +58,7 @@ def _line_of_moments(statistic: Statistic, timeline: Timeline, risk: RiskSet) ->
     else:
         spells = SpellSets([statistic, constant(0)], timeline, risk, CURE).computed()
         for batch in spells.batches(np.zeros(1)):
-            means, variances = batch.means[:, 0], batch.covariances[:, 0, 0]
+            means, variances = batch.means[:, 0], batch.variances()[:, 0]
             # A statistic that is far from zero was centred, so its rounding error is not larger.
             lines.append(_line(means, variances, sizes[batch.steps], 1e-13))
     return np.hstack(lines)

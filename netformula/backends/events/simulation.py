@@ -21,11 +21,11 @@ def simulate(design: Design, params: np.ndarray, n_events: int, rng: np.random.G
     """What the model does not describe is taken from the observed events, in turn."""
     events, risk = design.events, design.risk
     size = len(events.roster.receivers) if risk.by_sender else risk.n_pairs
-    if size * n_events > limits.MAX_VISITS / 5 or size > 10**7:
+    if size * n_events > limits.MAX_VISITS / 5 or max(size, n_events) > 10**7:
         raise DataError(
             f"Each simulated event weighs all {size:,} alternatives, and the limits are 10 million "
-            f"an event and {limits.MAX_VISITS / 5:.0e} in all. Ask for fewer events, or narrow the "
-            'risk set with risk_set="active".'
+            f"an event, {limits.MAX_VISITS / 5:.0e} in all, and 10 million events. Ask for fewer "
+            'events, or narrow the risk set with risk_set="active".'
         )
     laps, source = np.divmod(np.arange(n_events), events.n_events)
     run = _Run(design, params, History.empty(events, source), rng)

@@ -65,6 +65,12 @@ class SpellSets:
 
     def _require_affordable(self, what: str, cure: str) -> None:
         n_moments, n_pairs = len(self.timeline), self.risk.n_pairs
+        if (total := n_moments * self.n_columns**2 / 4) > limits.MAX_VISITS:
+            raise DataError(
+                f"{self.n_columns:,} columns at {n_moments:,} moments would take {total:.0e} "
+                f"updates for each step of the fit, and the limit is {limits.MAX_VISITS:.0e}. "
+                "Use fewer columns: degree terms can stand in for a column per actor."
+            )
         if 12 * n_moments * n_pairs * len(self.streams) <= limits.MAX_STORED_BYTES or n_moments < 2:
             return
         probe = np.unique(np.linspace(1, n_moments - 1, 500).astype(np.int64))

@@ -97,7 +97,7 @@ class Timeline:
 
     def observed(self, moments: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The events that end these moments' waits: (moment, sender, receiver)."""
-        history, rows = self.history, self.row[moments]
+        history, rows = self.history, np.minimum(self.row[moments], len(self.history.times) - 1)
         return (
             moments,
             history.senders[rows].astype(np.int64),

@@ -5,6 +5,7 @@ loadings that may differ at each step, so decaying or standardising a column cha
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,8 @@ from .running_sums import DYAD, Table, advance
 # How many numbers a batch of per-step matrices may hold, and how many are kept between passes.
 _BATCH = 2**18
 _KEPT = 2**24
+# How many dyads compiled code may visit before Python can notice Ctrl-C.
+_UNINTERRUPTED = 10**8
 
 
 class Changes(NamedTuple):
@@ -81,9 +84,21 @@ class Batch(NamedTuple):
     steps: slice
     log_totals: Array
     means: Array
-    covariances: Array
+    moments: Array  # the covariances of the table's statistics
+    loads: Array  # statistics by columns: one matrix, or one for each step
     row_shares: Array  # steps by senders: the probability of each sender's row
     row_sums: Array  # and the sum of probability times column over the row
+
+    def spread(self, weights: Array) -> Array:
+        """The sum of the columns' covariances, with a weight for each step."""
+        if len(self.loads) == 1:
+            return self.loads[0].T @ np.tensordot(weights, self.moments, 1) @ self.loads[0]
+        weighted = weights[:, None, None] * self.loads
+        return np.tensordot(weighted, self.moments @ self.loads, [(0, 1), (0, 1)])
+
+    def variances(self) -> Array:
+        """Steps by columns."""
+        return (self.loads * (self.moments @ self.loads)).sum(axis=1)
 
 
 class Spells:
@@ -108,6 +123,7 @@ class Spells:
         table = self.grid.table(self.levels, by_sender)
         width, n_rows = table.row_sums.shape[1], len(table.row_sums)
         longest = max(1, _BATCH // (width * max(width, self.n_columns, n_rows)))
+        longest = min(longest, max(4, _UNINTERRUPTED // self.grid.n_dyads))
         done = 0
         for changes in self.changes:
             count = changes.starts.shape[1] - 1
@@ -128,7 +144,8 @@ class Spells:
                     steps,
                     log_totals + coefficients[:, 0],
                     (means[:, None] @ loads)[:, 0],
-                    matrix[:, :-1] @ moments @ loads,
+                    moments,
+                    loads,
                     rows[:, :, 0],
                     rows @ loads,
                 )
@@ -174,7 +191,7 @@ class SetMoments:
 
     def __init__(self, spells: Spells, theta: Array) -> None:
         self._spells, self._theta = spells, theta
-        self._keeps = spells.n_steps * spells.n_columns**2 <= _KEPT
+        self._keeps = spells.n_steps * (len(spells.levels) + 1) ** 2 <= _KEPT
         self._kept = []
         self.log_totals = np.empty(spells.n_steps)
         self.means = np.empty((spells.n_steps, spells.n_columns))
@@ -186,7 +203,7 @@ class SetMoments:
     def spread(self, weights: Array) -> Array:
         """The sum of the steps' covariances, with a weight for each."""
         batches = self._kept if self._keeps else self._spells.batches(self._theta)
-        return np.sum([np.tensordot(weights[b.steps], b.covariances, 1) for b in batches], axis=0)
+        return reduce(np.add, (batch.spread(weights[batch.steps]) for batch in batches))
 
 
 class SpellLogit(ConditionalLogit):

@@ -47,6 +47,8 @@ def test_each_term_changes_only_where_it_says(kind, memory):
         "inertia:outdegreeSender + event('type'):reciprocity + send('x'):indegreeReceiver",
         "inertia('std')*otp(scaling='std') + send('x', scaling='std') + "
         "log1p(inertia(half_life=2))",
+        "log1p(otp(half_life=3)) + sqrt(indegreeReceiver(half_life=0.1)) + "
+        "log1p(reciprocity(half_life=2, window=6)) + I(inertia(half_life=1) * psABAY > 0.1)",
         "I(send('x') + 1e9) + I(receive('x') * 1e9) + inertia('std', half_life=0.2)",
     ],
 )
@@ -58,6 +60,15 @@ def test_running_sums_on_a_table_large_enough_to_be_updated_in_place(formula):
         actors=pd.DataFrame({"id": range(25), "x": np.arange(25.0) % 7, "team": np.arange(25) % 3}),
     )
     assert_equals_its_table(nf.rem(formula, events))
+
+
+@pytest.mark.parametrize("risk_set", ["full", "active"])
+@pytest.mark.parametrize("kind", KINDS)
+def test_counts_within_a_transform_of_decay_are_carried_forward(kind, risk_set):
+    definitions, options = KINDS[kind]
+    formula = " + ".join(f"log1p({term} + inertia)" for term in definitions)
+    events = random_events(8, n=7, count=80, **options)
+    assert_equals_its_table(nf.rem(formula, events, half_life=2, window=9, risk_set=risk_set))
 
 
 def test_weights_that_span_hundreds_of_orders_of_magnitude():
@@ -147,27 +158,22 @@ def test_entries_and_exits_in_other_kinds_of_history(options):
     assert_equals_its_table(model)
 
 
-def poisson_rows(events, present, memory, risk=None):
+def poisson_rows(events, present, memory):
     """A row for each pair and each quarter unit of time, in which nothing changes."""
-    actors, rows, counts = (
-        events.actors,
-        [],
-        events.table.value_counts(["time", "sender", "receiver"]),
-    )
+    actors, rows = list(events.actors.itertuples()), []
+    counts = events.table.value_counts(["time", "sender", "receiver"]).to_dict()
 
     def x(i, time):
-        return actors["x"].to_numpy()[((actors["id"] == i) & (actors["time"] <= time)).to_numpy()][
-            -1
-        ]
+        return [row.x for row in actors if row.id == i and row.time <= time][-1]
 
     for time in np.arange(0.25, events.end + 0.01, 0.25):
         past = Past(events, time, **memory)
         during, then = ([x(i, t) for i in range(12)] for t in (time - 0.125, time))
-        for i, j in risk or itertools.permutations(range(12), 2):
+        for i, j in itertools.permutations(range(12), 2):
             shared = [1, past.w[i, j], past.w[i].sum(), DIRECTED["psABBA"](past, i, j)]
             if present(i, time - 0.125) and present(j, time - 0.125):
                 rows.append([time, i, j, 0, 0.25, *shared, during[j]])
-            if (time, i, j) in counts.index:
+            if (time, i, j) in counts:
                 rows.append([time, i, j, counts[time, i, j], 0, *shared, then[j]])
     return np.array(rows, float)
 

@@ -42,6 +42,12 @@ def test_terms_without_an_estimate_are_named(formula, message, options):
         nf.rem(formula, random_events(2, actors=actors), **options).fit(seed=1)
 
 
+def test_a_separation_that_sampling_may_have_caused_says_so():
+    table = pd.DataFrame({"time": range(20), "sender": 0, "receiver": 1})
+    with pytest.raises(nf.EstimationError, match=r"separation.*Raise controls="):
+        nf.rem("inertia", nf.Events(table, actors=range(50)), controls=2).fit(seed=1)
+
+
 def test_a_covariate_of_the_event_needs_an_interaction_or_exact_timing():
     events = random_events(3, tied=False)
     with pytest.raises(nf.EstimationError, match=r"event_type\.work does not vary"):
@@ -119,6 +125,17 @@ def test_each_senders_next_receiver():
     np.testing.assert_allclose(found.groupby("sender")["probability"].sum(), np.ones(5))
 
 
+@pytest.mark.parametrize("options", [{"process": "receiver"}, {"risk_set": "active"}], ids=str)
+def test_predictions_for_some_senders(options):
+    fit = nf.rem("inertia('std') + otp", random_events(9), **options).fit()
+    expected = fit.predict().query("sender in [1, 3]").reset_index(drop=True)
+    if "risk_set" in options:
+        expected["probability"] /= expected["probability"].sum()
+    pd.testing.assert_frame_equal(fit.predict(senders=["3", 1]), expected)
+    with pytest.raises(nf.DataError, match="not among the senders: 7"):
+        fit.predict(senders=7)
+
+
 def test_a_fit_is_the_same_after_saving_or_pickling(tmp_path):
     table = random_table(10).assign(time=lambda t: pd.to_datetime(t["time"], unit="h", utc=True))
     actors = pd.DataFrame({"id": range(6), "entry": [None] * 5 + ["1970-01-01T09:00Z"]})
@@ -158,6 +175,8 @@ def test_what_is_too_large_is_refused_with_the_way_out():
         nf.rem("inertia", many)
     with pytest.raises(nf.DataError, match=r"Decay.*controls="):
         nf.rem("log1p(inertia)", nf.Events(table), half_life=10)
+    with pytest.raises(nf.NetformulaError, match="10 million events"):
+        nf.rem("inertia", nf.Events(table[:2])).simulate([1.0], 10**8)
     sampled = nf.rem("inertia", many, controls=5)
     with pytest.raises(nf.DataError, match="observed_statistics"):
         sampled.statistics(0)
