@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from netformula.errors import NetformulaError
@@ -25,9 +26,18 @@ def plot_chains(draws: pd.DataFrame, autocorrelation: pd.DataFrame, ax: Any = No
         trace.axhline(0, color=style.BLACK, linewidth=1)
         trace.set_title(style.literal(name), loc="left", fontsize="medium")
         trace.set(xlabel="Draw, a line for each chain", ylabel="Less observed")
-        histogram.hist(values.round(9), bins=min(values.nunique(), 25), color=style.SKY)
+        histogram.hist(values, bins=_bins(values), color=style.SKY)
         histogram.axvline(0, color=style.BLACK, linewidth=1)
         histogram.set(xlabel="Simulated less observed", ylabel="Draws")
         lags.bar(autocorrelation.index, autocorrelation[name], color=style.BLUE)
         lags.set(xlabel="Lag", ylabel="Autocorrelation", ylim=(-0.2, 1))
     return figure
+
+
+def _bins(values: pd.Series) -> Any:
+    """Counts get bins that each hold as many whole numbers."""
+    steps = (values - values.min()).round(6)
+    if (steps % 1).any():
+        return 25
+    width = steps.max() // 25 + 1
+    return values.min() - 0.5 + width * np.arange(steps.max() // width + 2)

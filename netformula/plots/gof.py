@@ -72,7 +72,7 @@ def _distribution(ax: Axes, panel: Panel) -> None:
         ]
         labels = np.array([f"{label:g}".replace("inf", "∞") for label in table.columns])
     ax.set_xticks(ticks, labels[ticks], rotation=90 * (len(ticks) > _MOST_TICKS + 1))
-    ax.set_ylabel(panel.unit)
+    ax.set(ylabel=panel.unit, xlabel="Ties" * (panel.unit == "Triads" and len(ticks) == 4))
     if panel.unit in ("Pairs", "Triads"):
         # Most pairs and triads of a sparse network are empty.
         ax.set_yscale("symlog", linthresh=1, linscale=0.4)

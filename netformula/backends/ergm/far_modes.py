@@ -10,9 +10,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import entr
 
-from netformula.backends.ergm.evaluation import Evaluator
 from netformula.backends.ergm.mcmle import Estimate, SearchFailed
-from netformula.backends.ergm.part import WALL, Part, is_fixed
+from netformula.backends.ergm.part import Part, is_fixed
 from netformula.backends.ergm.sampler.chains import Runaway
 from netformula.backends.ergm.sampler.ensemble import Ensemble
 from netformula.backends.ergm.sampler.proposal import independent_log_odds
@@ -44,30 +43,21 @@ def check_far_modes(ensemble: Ensemble, estimate: Estimate) -> list[str]:
 
 def _outweighed(part: Part, estimate: Estimate) -> float:
     """The most that a clique of hubs adds to the data's log-weight, as a share of their entropy."""
-    network, theta, space = part.network, estimate.theta, part.space
+    network, theta = part.network, estimate.theta
     density = network.n_edges / max(network.n_dyads, 1)
     entropy = max(network.n_dyads * (entr(density) + entr(1 - density)), 1)
-    hidden = np.repeat([1.0, -WALL], [len(space.offsets), len(space.walls)])
-    statistics, eta = [*part.statistics, *space.offsets, *space.walls], part.eta(theta)
-
-    def values(ties: np.ndarray) -> np.ndarray:
-        return Evaluator(statistics, network, np.append(theta, hidden), ties).values
-
-    observed, share, earlier = values(network.ties), 0.0, None
+    data, eta = part.log_weights(theta, network.ties)
+    own, far = len(part.independent), _FAR * np.diag(estimate.spread) ** 0.5
+    share, earlier = 0.0, None
     for size in _CLIQUES:
         if not len(added := _clique(part, size)):
             continue
-        change, offsets = np.split(
-            values(np.concatenate([network.ties, added])) - observed, [len(eta)]
-        )
-        gain = change @ eta + offsets[len(space.offsets) :] @ hidden[len(space.offsets) :]
-        if (
-            abs(change @ part.jacobian(theta))[estimate.free]
-            > _FAR * np.diag(estimate.spread) ** 0.5
-        ).any():
+        change = part.log_weights(theta, np.vstack([network.ties, added]))[0].values - data.values
+        gain = change @ eta
+        if (abs(change[:own] @ part.jacobian(theta))[estimate.free] > far).any():
             share = max(share, gain / entropy)
         # A larger clique does better only if each tie gains, or the dependent terms gather force.
-        pull = (change * eta)[~part.independent].sum() / len(added)
+        pull = (change * eta)[:own][~part.independent].sum() / len(added)
         gathering = earlier is None or pull > max(1.3 * earlier, 0)
         if share > 1 or size >= network.n_nodes or not (gain > 0 or gathering):
             break

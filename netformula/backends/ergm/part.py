@@ -99,6 +99,14 @@ class Part:
         kept = [(statistic, own) for statistic, own in pairs if keep(statistic)]
         return [pair[0] for pair in kept], np.concatenate([[], *(pair[1] for pair in kept)])
 
+    def log_weights(self, theta: np.ndarray, ties: np.ndarray) -> tuple[Evaluator, np.ndarray]:
+        """An evaluator of the statistics, then the offsets and walls; and the weight of each."""
+        space = self.space
+        hidden = np.repeat([1.0, -WALL], [len(space.offsets), len(space.walls)])
+        statistics = [*self.statistics, *space.offsets, *space.walls]
+        evaluator = Evaluator(statistics, self.network, np.append(theta, hidden), ties)
+        return evaluator, np.append(self.eta(theta), hidden)
+
     def blank_evaluator(self, theta: np.ndarray) -> Evaluator:
         """For the dyad-independent statistics and then the offsets, which no other tie affects."""
         statistics, own = self.select(lambda statistic: statistic.dyadic, theta)

@@ -29,7 +29,7 @@ class Neighbours(NamedTuple):
 def _list_neighbours(
     ties: np.ndarray, directed: bool, g: Neighbours, places: np.ndarray, merged: np.ndarray
 ) -> None:
-    """``starts`` comes with room for both ends of each tie; a mutual pair is left with one entry."""
+    """``starts`` comes with room for both ends of each tie; a mutual pair keeps one entry."""
     starts, nodes, links = g
     for row in range(len(ties)):
         for end in range(2):
@@ -235,5 +235,5 @@ DISTRIBUTIONS = {
         lambda c: c.dyadwise_partners(1), "Shared partners, second mode", "Pairs", _TWO_MODE
     ),
     "distance": Distribution(Census.distance, "Geodesic distance", "Pairs", _ALL),
-    "triadcensus": Distribution(Census.triads, "Triad type", "Triads", _ONE_MODE),
+    "triadcensus": Distribution(Census.triads, "Triad census", "Triads", _ONE_MODE),
 }

@@ -19,13 +19,15 @@ Measured = TypeVar("Measured")
 _PILOT_DRAWS = 48  # of each chain
 _TRUSTED_TIME = 4.0  # a longer correlation time, in draws, is underestimated by so short a run
 _TIMES_APART = 1.5  # leaves a correlation of exp(-3) between neighbouring draws
+_PILOT_SHARE, _LONGEST_PILOT = 0.25, 2_000  # many draws repay a surer measurement
 _LONGEST_SWEEPS, _LONGEST_STEPS = 2_000, 300_000
 
 
 class Draws:
     """Chains on one part that have forgotten their start, and step ``interval`` between draws.
 
-    ``guarded`` chains raise `Runaway` far above the observed density.
+    ``guarded`` chains raise `Runaway` far above the observed density. ``nsim`` is how many
+    draws will be asked for.
     """
 
     def __init__(
@@ -35,6 +37,7 @@ class Draws:
         seeds: np.random.SeedSequence,
         *,
         n_chains: int = 2,
+        nsim: int = 1,
         guarded: bool = False,
         burn_in: int | None = None,
         interval: int | None = None,
@@ -47,7 +50,7 @@ class Draws:
         if burn_in:
             self._on_chains(lambda chain, stop: self._sampler.run(chain, 1, burn_in, stop))
         if burn_in is None or interval is None:
-            measured = self._settle()
+            measured = self._settle(nsim)
             interval = interval or measured
         self.interval = interval
 
@@ -99,7 +102,7 @@ class Draws:
     def _sweep(self) -> int:
         return max(*map(len, self._sampler.states()), self.part.network.n_nodes // 2, 32)
 
-    def _settle(self) -> int:
+    def _settle(self, nsim: int) -> int:
         """Run ever longer pilots until one spans many correlation times, and return the interval.
 
         A drift away from the start counts as correlation, so the pilots are also the burn-in.
@@ -109,6 +112,11 @@ class Draws:
             pilot = self._measure([_PILOT_DRAWS] * self.n_chains, interval, self._probe)
             time = correlation_time(np.array(pilot))
             if time <= _TRUSTED_TIME:
+                wanted = int(min(_PILOT_SHARE * nsim, _LONGEST_PILOT)) // self.n_chains
+                if wanted >= 2 * _PILOT_DRAWS:
+                    shares = [wanted - _PILOT_DRAWS] * self.n_chains
+                    longer = self._measure(shares, interval, self._probe)
+                    time = correlation_time(np.hstack([np.array(pilot), np.array(longer)]))
                 return int(_TIMES_APART * time * interval)
             longest = max(_LONGEST_SWEEPS * self._sweep(), _LONGEST_STEPS)
             if interval >= longest:

@@ -33,7 +33,7 @@ class GoodnessOfFit:
 
     @cached_property
     def tables(self) -> dict[str, pd.DataFrame]:
-        """Each observed count, the range and mean of the simulated ones, and a two-sided p-value."""
+        """Each observed count, the range and mean of the simulated ones, and a p-value."""
         return {name: _table(self.observed[name], self.simulated[name]) for name in self.observed}
 
     @cached_property
@@ -59,7 +59,7 @@ class GoodnessOfFit:
         notes = [
             verdict,
             f"No row's p-value can be below {2 / (nsim + 1):.2g} with {nsim:,} simulations. They "
-            "take the coefficients as known, so they are too large for what the model was fitted to.",
+            "take the coefficients as known, so they are too large for what was fitted.",
             *self.notes,
         ]
         facts = {**self.facts, "Simulations": f"{nsim:,}"}

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from netformula.backends.ergm.part import Part
 from netformula.backends.ergm.postfit import simulation
 from netformula.backends.ergm.regression import Regression
 from netformula.errors import NetformulaError, listing, require_choice

@@ -10,9 +10,8 @@ import pandas as pd
 from scipy.special import expit
 
 from netformula.backends.ergm.dyad_classes import DyadClasses
-from netformula.backends.ergm.evaluation import Evaluator
 from netformula.backends.ergm.observation import given_data
-from netformula.backends.ergm.part import WALL, Part, is_fixed
+from netformula.backends.ergm.part import Part, is_fixed
 from netformula.backends.ergm.postfit import simulation
 from netformula.backends.ergm.postfit.pairs import Pairs, chosen_pairs
 from netformula.backends.ergm.sampler.proposal import independent_log_odds
@@ -57,11 +56,7 @@ def predict(
             "some with pairs=, or iterate over predict(chunksize=1_000_000)."
         )
     tables = _tables(fit, chosen, kind, nsim, resolve_seed(seed), chunksize or MOST_PAIRS)
-    return tables if chunksize else _joined(list(tables))
-
-
-def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:
-    return pd.concat(tables).sort_index()
+    return tables if chunksize else pd.concat(tables).sort_index()
 
 
 def _tables(
@@ -110,19 +105,15 @@ def _mean_probability(
 ) -> np.ndarray:
     """Averaging each dyad's probability given the rest has less noise than counting its ties."""
     network, space, total = part.network, part.space, np.zeros(len(pairs))
-    dyads = pairs if network.directed else np.sort(pairs, axis=1)
-    keys = dyad_keys(dyads, network.n_nodes)
-    hidden = np.repeat([1.0, -WALL], [len(space.offsets), len(space.walls)])
-    statistics = [*part.statistics, *space.offsets, *space.walls]
-    eta = np.append(part.eta(theta), hidden)
+    lesser_first = network.directed or (pairs[:, 0] < pairs[:, 1]).all()
+    dyads = pairs if lesser_first else np.sort(pairs, axis=1)
     with progress(networks, "Predicting", unit=" networks") as bar:
         for ties in bar:
             log_odds = np.full(len(dyads), -np.inf)
             if not space.conserved:
-                evaluator = Evaluator(statistics, network, np.append(theta, hidden), ties)
-                log_odds = independent_log_odds(evaluator, eta, dyads)
+                log_odds = independent_log_odds(*part.log_weights(theta, ties), dyads)
             probability, fixed = expit(log_odds), is_fixed(log_odds)
             tied = dyad_keys(ties.astype(np.int64), network.n_nodes)
-            probability[fixed] = np.isin(keys[fixed], tied)
+            probability[fixed] = np.isin(dyad_keys(dyads[fixed], network.n_nodes), tied)
             total += probability
     return total / max(len(networks), 1)

@@ -114,7 +114,8 @@ def draws_by_part(
     for part, seeds in zip(parts, streams, strict=True):
         # Independent dyads cannot run away, however dense their coefficients make them.
         guard = guarded and not part.independent.all()
-        yield Draws(part, theta, seeds, n_chains=2 if nsim < 400 else 4, guarded=guard, **options)
+        n_chains = 2 if nsim < 400 else 4
+        yield Draws(part, theta, seeds, n_chains=n_chains, nsim=nsim, guarded=guard, **options)
 
 
 def plausible_ties(
