@@ -1,6 +1,7 @@
 """Run the kernels of several statistics on a graph."""
 
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -28,8 +29,8 @@ class Kernels(Struct):
 
 def split_coefficients(statistics: Sequence[Statistic], theta: np.ndarray) -> list[np.ndarray]:
     """Each statistic's own coefficients."""
-    ends = np.cumsum([len(statistic.coefficient_names) for statistic in statistics], dtype=int)
-    return np.split(theta, ends)[:-1]
+    ends = accumulate((len(statistic.coefficient_names) for statistic in statistics), initial=0)
+    return [theta[start:end] for start, end in pairwise(ends)]
 
 
 def starting_coefficients(statistics: Sequence[Statistic]) -> np.ndarray:

@@ -17,6 +17,8 @@ from netformula.storage import StoredFields
 N_CHAINS = 4
 # Parts are dealt into a fixed number of tasks, so that sums do not depend on the number of cores.
 _GROUPS = 4
+# From so many parts on, each has one chain, and stretches of it stand for the several chains.
+_MANY_PARTS = 16
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,8 @@ class Ensemble:
         self.parts, self.n_chains, self.bar = parts, n_chains, bar
         self._runs: list[tuple[bool, int, Sampler, float]] = []
         self._observed: tuple[bytes, dict[int, np.ndarray]] | None = None
+        self._stretches = n_chains if len(parts) >= _MANY_PARTS else 1
+        n_chains //= self._stretches
         for index, part in enumerate(parts):
             ties = likely_ties(part)
             limit = int(6 * ties + 200) if guarded else None
@@ -121,13 +125,15 @@ class Ensemble:
         for _, index, sampler, _ in self._runs:
             sampler.tune(theta, etas[index] if etas else None)
 
+        length, chains = n_draws * self._stretches, range(self.n_chains // self._stretches)
+
         def run(runs: list[Any], chain: int, stop: np.ndarray) -> np.ndarray:
-            draws = np.zeros((2, n_draws, projections[0].shape[1]))
+            draws = np.zeros((2, length, projections[0].shape[1]))
             for given, index, sampler, sweep in runs:
                 if burn_in:
                     sampler.run(chain, 1, int(burn_in * sweep), stop)
                 interval = int(np.ceil(spacing * sweep))
-                arguments, projection = (chain, n_draws, interval, stop), projections[index]
+                arguments, projection = (chain, length, interval, stop), projections[index]
                 if residuals and not given:
                     draws[0] += sampler.run_with_residuals(*arguments, projection[:, 0])
                 else:
@@ -135,9 +141,10 @@ class Ensemble:
             return draws
 
         groups = [self._runs[k::_GROUPS] for k in range(min(_GROUPS, len(self._runs)))]
-        tasks = [partial(run, runs, chain) for runs in groups for chain in range(self.n_chains)]
+        tasks = [partial(run, runs, chain) for runs in groups for chain in chains]
         results = np.array(run_on_threads(tasks, self.bar))
-        totals = results.reshape(len(groups), self.n_chains, *results.shape[1:]).sum(axis=0)
+        totals = results.reshape(len(groups), len(chains), *results.shape[1:]).sum(axis=0)
+        totals = totals.swapaxes(0, 1).reshape(2, self.n_chains, n_draws, -1).swapaxes(0, 1)
         if self.bar is not None:
             self.bar.update(self.n_chains * n_draws)
         observed = self._observed_values(theta)

@@ -35,7 +35,7 @@ def new_residuals(chain: Chain, part: Part, slope: np.ndarray, n_draws: int) -> 
     """Room for the sums that explain ``slope`` times the statistics."""
 
     def padded(values: np.ndarray, like: np.ndarray) -> np.ndarray:
-        return np.pad(values, (0, len(like) - len(values)))
+        return np.concatenate([values, np.zeros(len(like) - len(values))])
 
     return Residuals(
         independent_slope=padded(slope[part.independent], chain.independent_eta),

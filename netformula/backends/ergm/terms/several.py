@@ -94,7 +94,7 @@ def _varying(
     curve = Curve(
         names,
         lambda theta: own.eta(inward(theta)),
-        lambda theta: own.jacobian(inward(theta)) @ matrix,
+        lambda theta: own.jacobian(inward(theta)) @ matrix if inner.curve else matrix,
         repeated(own.start) * model.is_grouping,
         *map(repeated, (own.lower, own.upper, own.shape)),
         linear=own.linear,
