@@ -66,10 +66,6 @@ def density_study(design):
     return nf.sampling.study(nf.ergm("edges", nf.datasets.sampson()), design, 3, seed=1)
 
 
-def study(design):
-    return nf.sampling.study(nf.ergm("edges", nf.datasets.kapferer()), design, 3, seed=1)
-
-
 def robust_report(model, **options):
     return nf.robust(model, tolerance=0.02).fit(seed=1, breakdown=False, **options)
 
@@ -101,11 +97,6 @@ MAKERS = QUICK | {
     "egocentric_study": lambda: density_study(nf.sampling.Egocentric(9)),
     "link_tracing_study": lambda: density_study(nf.sampling.LinkTracing(2, waves=None)),
     "misreport_grid": lambda: nf.sampling.misreport_grid(exact_ergm().model, 0, [0, 0.1], seed=1),
-    "link_tracing_study": lambda: study(nf.sampling.LinkTracing(seeds=2, waves=1)),
-    "egocentric_study": lambda: study(nf.sampling.Egocentric(size=10)),
-    "misreport_grid": lambda: nf.sampling.misreport_grid(
-        nf.ergm("edges", nf.datasets.sampson()), [0, 0.02], 0.1, seed=1
-    ),
     "events": lambda: event_model(half_life="1d").fit(),
     "timed_events": lambda: event_model(timing="exact", window="12h").fit(),
     "sampled_events": lambda: event_model(controls=5).fit(seed=1),
@@ -129,8 +120,6 @@ def example(name):
 def fit_in(result):
     """The result if it is one fit, or else the last of those that it holds."""
     result = getattr(result, "complete", result)
-    if isinstance(result, nf.sampling.Study):
-        return result.complete
     return result if isinstance(result, nf.Results) else list(result.fits.values())[-1]
 
 

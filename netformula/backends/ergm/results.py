@@ -50,6 +50,12 @@ class ERGMResults(Results):
         super().__init__(*arguments, **options)
         self.estimate, self.origin = estimate, origin
 
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Any:
+        if not isinstance(state["own"]["estimate"], Estimate | None):
+            raise TypeError("the fit's sample is lacking")
+        return super().from_state(state)
+
     @property
     def theta(self) -> np.ndarray:
         """The coefficients to simulate with. One that a constraint makes idle has its start."""
