@@ -3,6 +3,7 @@
 BENCHMARK_CASES chooses among the cases and "growth", separated by semicolons.
 """
 
+import json
 import os
 import pickle
 import tempfile
@@ -14,7 +15,6 @@ import numpy as np
 import pandas as pd
 
 import netformula as nf
-from benchmarks.ergm_cases import _record
 from benchmarks.harness import Measurement, measure, print_ratios, run_python
 from tests.backends.ergm.multiple import examples
 
@@ -44,7 +44,7 @@ CASES: dict[str, Callable[[], Case]] = {
     "monks, pooled": lambda: Case(
         nf.datasets.sampson_waves(), 'N(~edges + mutual + nodematch("group3"))'
     ),
-    "50 classrooms": lambda: classrooms(50),
+    "20 classrooms": lambda: classrooms(20),
     "300 households": lambda: households(300),
     "monks, temporal": lambda: Case(
         nf.datasets.sampson_waves(),
@@ -52,16 +52,20 @@ CASES: dict[str, Callable[[], Case]] = {
         temporal=True,
     ),
     "5 waves of 60": lambda: panel(5),
-    "3 waves of 300": lambda: panel(3, 300),
+    "3 waves of 200": lambda: panel(3, 200),
 }
+
+
+def _report(start: float, numbers: list[float]) -> None:
+    print(json.dumps({"seconds": time.process_time() - start, "numbers": numbers}))
 
 
 def fit_here(case: Case, seed: int) -> None:
     # A rough fit loads the compiled code, which the peer's start-up is not charged for either.
-    case._replace(networks=case.networks[:20]).model().fit(seed=0, precision=0.25)
+    assert case._replace(networks=case.networks[:20]).model().fit(seed=0, precision=0.25).llf
     start = time.process_time()
     fit = case.model().fit(seed=seed)
-    _record(start, fit.params, fit.bse, fit.llf)
+    _report(start, [*fit.params, fit.llf, fit.llf_mc_se])
 
 
 def fit_ergmx(case: Case, seed: int) -> None:
@@ -74,7 +78,7 @@ def fit_ergmx(case: Case, seed: int) -> None:
         fit = ergmx.ergm(ergmx.Networks(graphs), case.formula, seed=seed)
     if not fit.converged:
         raise RuntimeError("ergmx did not converge")
-    _record(start, np.array(fit.params, dtype=float), np.sqrt(np.diag(fit.cov)), fit.loglik)
+    _report(start, [*np.array(fit.params, dtype=float), fit.loglik, fit.loglik_se])
 
 
 def _runs(function: str, package: str, case: Case, n_seeds: int) -> list[Measurement]:
@@ -90,7 +94,7 @@ def _runs(function: str, package: str, case: Case, n_seeds: int) -> list[Measure
 
 def growth() -> None:
     rows = {}
-    for make, counts in (households, (100, 1000)), (classrooms, (20, 200)), (panel, (3, 21)):
+    for make, counts in (households, (100, 1000)), (classrooms, (20, 200)), (panel, (5, 41)):
         for count in counts:
             case = make(count)
             case._replace(networks=case.networks[:20]).model().fit(seed=0, precision=0.25)
@@ -116,5 +120,6 @@ def main() -> None:
         }
         print_ratios("Fit and log-likelihood", {name: medians})
         for package, own in runs.items():
-            fits = [[*run.value["coef"], run.value["llf"]] for run in own if run.status == "ok"]
-            print(f"{package}: coefficients and log-likelihood by seed\n{np.round(fits, 3)}")
+            fits = [run.value["numbers"] for run in own if run.status == "ok"]
+            print(f"{package}: coefficients, log-likelihood and its error, by seed")
+            print(pd.DataFrame(fits).round(3).to_string(header=False), flush=True)
