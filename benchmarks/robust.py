@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 
@@ -42,6 +43,8 @@ def cases() -> Iterator[tuple[str, Callable[[], Any]]]:
         partial(nf.ergm, "edges + mutual + gwesp", monks.with_nonrespondents(monks.ids[:2])),
     )
     yield "ERGM: 3 waves", partial(nf.tergm, "Form(~edges + mutual) + Persist(~edges)", waves)
+    teams = nf.ergm("edges + mutual", nx.gnp_random_graph(4, 0.5, 0, directed=True))
+    yield "ERGM: 40 teams of 4", partial(nf.ergm, teams.formula, teams.simulate([-1.5, 2], 40, 0))
     if REFERENCE.is_dir():
         from tests.reference_networks import load_network
 

@@ -170,6 +170,7 @@ def multipliers(by_actor: Any, actors: Any, known: pd.Index) -> Array:
             f"as in {{'Ann': 2}}, not {by_actor!r:.80}."
         )
     given = pd.Series(by_actor)
+    given = given[given.notna().to_numpy() | given.index.notna()]  # a table's empty rows
     values = np.ones(len(known))
     named = unique_ids(given.index, "argument by_actor")
     values[locate(named, known, "argument by_actor", "the actors")] = checked_multipliers(given)

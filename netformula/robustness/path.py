@@ -70,7 +70,7 @@ class Path:
             except EstimationError:
                 if len(self.knots) == 1:
                     raise
-                return None
+                return
             if knot.zero[self.errors.widths > 0].all():
                 self._end_at(knot.optimum)
                 return
@@ -176,15 +176,14 @@ def _next_trial(tolerances: Array, margins: Array, resolution: float, attempt: i
     if last == 0:
         return None
     low, high = tolerances[last - 1 : last + 1]
-    if (
-        np.abs(margins[last - 1 : last + 1]).min() < resolution
-        or high - low < resolution * high / 5
-    ):
+    close, trial = resolution * high / 5, _crossing(tolerances, margins)
+    if np.abs(margins[last - 1 : last + 1]).min() < resolution or high - low < close:
         return None
-    trial = _crossing(tolerances, margins)
     near = margins[max(last - 2, 0) : last + 2]
-    if (np.diff(near) < 0).all():
+    if len(near) > 2 and (np.diff(near) < 0).all():
         curved = float(_through_nearest(-margins, tolerances, last, 0.0))
+        if abs(curved - trial) < close / 4 and high - low < high / 10:
+            return None  # The neighbours show that the line between these two is good enough.
         trial = curved if low < curved < high else trial
     # Where a coefficient reaches zero the others' standard errors jump, and only halving works.
     return trial if attempt < 2 or attempt % 3 == 0 else float(low + high) / 2

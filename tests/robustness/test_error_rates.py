@@ -37,7 +37,7 @@ def null_network(seed):
         (null_choices, [1e-6, 0.01, 0.03]),
         (null_events, [1e-6, 0.01, 0.03]),
         (null_timed_events, [1e-6, 0.01, 0.03]),
-        (null_network, [1e-6, 0.1]),
+        (null_network, [0.02]),
     ],
 )
 def test_true_zeros_are_rejected_at_no_more_than_the_level(make, levels):

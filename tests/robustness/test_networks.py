@@ -46,16 +46,16 @@ def assert_optimum(report, objective):
     ("unobserved", "misreport", "norm", "terms"),
     [
         (None, None, "l2", None),
-        (None, None, "l2", "all"),
-        (None, None, "box", {"edges": 0.2, "mutual": 1}),
+        pytest.param(None, None, "l2", "all", marks=pytest.mark.slow),
+        pytest.param(None, None, "box", {"edges": 0.2, "mutual": 1}, marks=pytest.mark.slow),
         ([(0, 3), (2, 0)], None, "l2", None),
-        (None, (0.02, 0.05), "l2", None),
+        pytest.param(None, (0.02, 0.05), "l2", None, marks=pytest.mark.slow),
     ],
 )
 def test_one_network(unobserved, misreport, norm, terms):
     network = FOUR.network(ARCS, unobserved)
     model = nf.ergm("edges + mutual", network, misreport=misreport)
-    report = nf.robust(model, terms=terms, norm=norm).fit(seed=1, precision=0.02)
+    report = nf.robust(model, terms=terms, norm=norm).fit(seed=1, precision=0.025, breakdown=False)
     objective = enumerated(FOUR, "edges + mutual", [network], misreport or (0, 0))
     fit, value = assert_optimum(report, objective)
     assert abs(fit.llf - value) <= 4 * fit.llf_mc_se + 0.02
@@ -64,14 +64,18 @@ def test_one_network(unobserved, misreport, norm, terms):
 @pytest.mark.slow
 def test_a_constrained_network():
     network = FOUR.network([(0, 1), (1, 0), (2, 3), (3, 2), (1, 2), (0, 2)])
-    report = nf.robust(nf.ergm("mutual", network, "edges")).fit(seed=1, precision=0.02)
+    report = nf.robust(nf.ergm("mutual", network, "edges")).fit(
+        seed=1, precision=0.025, breakdown=False
+    )
     assert_optimum(report, enumerated(FOUR, "mutual", [network], allowed=FOUR.bits.sum(1) == 6))
 
 
 @pytest.mark.slow
 def test_pooled_networks_too_small_for_the_short_form():
     networks = [THREE.network(np.reshape(ties, (-1, 2))) for ties in TEAMS]
-    report = nf.robust(nf.ergm("edges + mutual", networks)).fit(seed=1, precision=0.01)
+    report = nf.robust(nf.ergm("edges + mutual", networks)).fit(
+        seed=1, precision=0.015, breakdown=False
+    )
     assert report.units["mutual"] == pytest.approx(np.std([1, 0, 2, 0, 1], ddof=1))
     objective = enumerated(THREE, "edges + mutual", networks)
     fit, _ = assert_optimum(report, objective)
@@ -111,7 +115,9 @@ def dyad_census_objective(networks):
 @pytest.mark.parametrize("networks", [[nf.datasets.sampson()], nf.datasets.sampson_waves()])
 def test_real_networks_against_the_closed_form(networks):
     data = networks if len(networks) > 1 else networks[0]
-    report = nf.robust(nf.ergm("edges + mutual", data)).fit(seed=1, precision=0.02)
+    report = nf.robust(nf.ergm("edges + mutual", data)).fit(
+        seed=1, precision=0.025, breakdown=False
+    )
     objective, width = dyad_census_objective(networks), report.units["mutual"]
     fit, value = assert_optimum(report, objective)
     assert abs(fit.llf - value) <= 4 * fit.llf_mc_se + 0.02

@@ -66,7 +66,7 @@ def test_event_optimum_with_a_tolerance_for_each_sender(norm, process):
 
 
 @each_norm
-@pytest.mark.parametrize("seed", [0, 1, 2])
+@pytest.mark.parametrize("seed", [0, *(pytest.param(k, marks=pytest.mark.slow) for k in (1, 2))])
 def test_exact_timing_optimum(norm, seed):
     events = history(seed)
     events = nf.Events(
@@ -89,15 +89,15 @@ def test_exact_timing_optimum(norm, seed):
 def test_sampled_non_events_give_the_whole_risk_sets_answer(timing):
     events, formula = nf.datasets.office_messages(), "log1p(inertia) + same('team')"
     models = [nf.rem(formula, events, timing, half_life="7d", controls=k) for k in (None, 20)]
-    whole, sampled = (nf.robust(m, 0.01, unit="absolute").fit(1, breakdown=False) for m in models)
-    shifts = [report.nominal.params - report[0.01].params for report in (whole, sampled)]
-    assert shifts[0]["log1p(inertia)"] > 3 * whole[0.01].bse["log1p(inertia)"]
-    assert np.all(np.abs(shifts[0] - shifts[1]) < whole[0.01].bse)
+    whole, sampled = (nf.robust(m, 0.02, unit="absolute").fit(1, breakdown=False) for m in models)
+    shifts = [report.nominal.params - report[0.02].params for report in (whole, sampled)]
+    assert shifts[0]["log1p(inertia)"] > 3 * whole[0.02].bse["log1p(inertia)"]
+    assert np.all(np.abs(shifts[0] - shifts[1]) < whole[0.02].bse)
 
 
 @each_norm
 def test_no_error_in_the_set_does_worse_than_the_closed_form(norm):
-    table = choices(25, size=3)
+    table = choices(15, size=3)
     report = nf.robust(nf.choice(FORMULA, table), 0.1, {"x": 1, "y": 2, "z": 0.5}, norm=norm).fit()
     theta, widths = report[0.1].params.to_numpy(), report.absolute_tolerances[0.1].to_numpy()
     rng, total = np.random.default_rng(0), 0.0

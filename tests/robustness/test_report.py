@@ -80,7 +80,7 @@ def test_every_way_to_give_tolerances_by_actor():
         care=lambda t: np.where(t["chooser"] == 3, 5, 1), who=lambda t: t["chooser"]
     )
     chooser = nf.choice(FORMULA, table)
-    by_name = pd.Series({" 3": "5"}).rename_axis("who")
+    by_name = pd.Series({" 3": "5", None: None}).rename_axis("who")
     column, *others = (
         nf.robust(chooser, 0.1, by_actor=given).fit()[0.1] for given in ("care", {3.0: 5}, by_name)
     )
@@ -98,7 +98,7 @@ def test_a_dropped_coefficient_stays_fixed():
 
 
 @pytest.mark.parametrize("norm", ["l2", "box"])
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, *(pytest.param(k, marks=pytest.mark.slow) for k in (1, 2))])
 def test_the_breakdown_is_the_first_loss_on_a_fine_grid(norm, seed):
     # Here z is certain, and loses its negative sign as it absorbs the effect of x.
     table = choices(600, seed, (1.2, -0.25, -0.3), correlation=0.7)

@@ -194,8 +194,8 @@ class SimulatedSurface(_Units):
     def _search_from(self, goal: Goal, params: Array) -> Estimate:
         theta, free = self._theta(params), self.free.copy()
         free[self.free] = goal.moving
-        self._estimate_chances(params)
         if not free.any():
+            self._estimate_chances(params)
             return self._unsearched(theta)
         search, loss = Search(self._ensemble, self._spacing), over_moving(self._loss, goal.moving)
 
@@ -203,6 +203,7 @@ class SimulatedSurface(_Units):
             return goal.maximize(lambda params, r: _added(local(params), loss(params, r)), start)
 
         if self._likely:
+            # The last fit's probabilities will do to get near, where new ones are drawn.
             theta = search.run(theta, free, None, maximiser).theta
             self._estimate_chances(theta[self.free])
         precision = self._precision * (_ROUGH if goal.rough else _FINE)
