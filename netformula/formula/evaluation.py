@@ -4,7 +4,7 @@ import inspect
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ from .syntax import Node
 from .terms import Term, parse, terms_of
 from .values import AsIs, Function, limit_length, simplify, vector
 
-Columns = Mapping[str, Any] | pd.DataFrame
+Columns: TypeAlias = Mapping[str, Any] | pd.DataFrame
 
 _ABBREVIATIONS = {"T": True, "F": False}
 _MISUSE = (TypeError, ValueError, ArithmeticError, LookupError, AttributeError, InvalidIndexError)

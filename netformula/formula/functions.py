@@ -1,17 +1,27 @@
-"""The R functions and operators that a formula may use. Nothing else of R's runs."""
+"""The R functions that a formula may use. Nothing else of R's runs."""
 
 import math
 import operator
-from collections.abc import Callable, Mapping
-from functools import reduce
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from netformula.errors import FormulaError, did_you_mean
+from netformula.errors import FormulaError
 
-from .levels import collation_key, select, sort_levels
+from .levels import select, sort_levels
+from .operators import (
+    OPERATORS,
+    aligned,
+    arithmetic,
+    index,
+    member,
+    negation,
+    texts,
+    whole,
+    with_missing,
+)
 from .syntax import as_text
 from .values import AsIs, Collapsed, Extreme, limit_length, numbers, simplify, vector
 
@@ -26,110 +36,15 @@ CONSTANTS: dict[str, Any] = {
 }
 
 
-def _whole(array: np.ndarray) -> np.ndarray:
-    """Floats as integers where they all are, so that they can serve as counts and indices."""
-    exact = (np.abs(array) < 2**53).all() and (array == np.round(array)).all()
-    return array.astype(np.int64) if exact else array
-
-
-def _aligned(*values: Any) -> tuple[np.ndarray, ...]:
-    arrays = [vector(value) for value in values]
-    shapes = {array.shape for array in arrays if array.size != 1}
-    if len(shapes) > 1:
-        raise FormulaError(f"These have different lengths: {sorted(map(math.prod, shapes))}.")
-    return tuple(np.broadcast_arrays(*arrays))
-
-
-def _with_missing(result: np.ndarray, absent: np.ndarray) -> np.ndarray:
-    return np.where(absent, None, result.astype(object)) if absent.any() else result
-
-
-def _arithmetic(operation: Callable[..., Any]) -> Callable[..., Any]:
-    def apply(*operands: Any) -> Any:
-        if len(operands) == 1 and isinstance(operands[0], Extreme) and operation is np.subtract:
-            return -operands[0]
-        arrays = _aligned(*[0] * (len(operands) == 1), *operands)
-        result = reduce(operation, map(numbers, arrays))
-        return _whole(result) if all(array.dtype.kind in "bi" for array in arrays) else result
-
-    return apply
-
-
-def _comparison(operation: Callable[..., Any]) -> Callable[..., Any]:
-    def apply(left: Any, right: Any) -> np.ndarray:
-        a, b = _aligned(left, right)
-        absent = pd.isna(a) | pd.isna(b)
-        if not any(isinstance(item, str) for x in (a, b) if x.dtype == object for item in x.flat):
-            return _with_missing(operation(numbers(a), numbers(b)), absent)
-        ordered = [x for x in (left, right) if isinstance(x, pd.Categorical) and x.ordered]
-        key: Callable[[str], Any] = collation_key
-        if operation in (operator.eq, operator.ne):
-            key = str
-        elif ordered:
-            key = {as_text(x): k for k, x in enumerate(ordered[0].categories)}.__getitem__
-        result = [
-            not gap and operation(key(as_text(x)), key(as_text(y)))
-            for x, y, gap in zip(a.flat, b.flat, absent.flat, strict=True)
-        ]
-        return _with_missing(np.reshape(result, a.shape), absent)
-
-    return apply
-
-
-def _logic(decisive: bool) -> Callable[..., Any]:
-    """``|`` or ``&``: one decisive operand settles it, even if the other is missing."""
-
-    def apply(left: Any, right: Any) -> np.ndarray:
-        a, b = map(numbers, _aligned(left, right))
-        settled = (np.abs(a) > 0) | (np.abs(b) > 0) if decisive else (a == 0) | (b == 0)
-        return _with_missing(settled == decisive, ~settled & np.isnan(a + b))
-
-    return apply
-
-
-def _not(x: Any) -> np.ndarray:
-    return _with_missing(numbers(x) == 0, np.isnan(numbers(x)))
-
-
-def _member(x: Any, table: Any) -> np.ndarray:
-    a, b = vector(x), vector(table)
-    return (
-        np.isin(a, b) if object not in (a.dtype, b.dtype) else pd.Index(_texts(a)).isin(_texts(b))
-    )
-
-
-def _texts(x: Any) -> np.ndarray:
-    return np.array([as_text(item) for item in vector(x)], dtype=object)
-
-
-def _index(x: Any, *indices: Any) -> Any:
-    if isinstance(x, Mapping | pd.DataFrame) and len(indices) == 1 and isinstance(indices[0], str):
-        if indices[0] not in x:
-            raise FormulaError(f"There is no {indices[0]!r} here.{did_you_mean(indices[0], x)}")
-        return x[indices[0]]
-    if isinstance(x, list) and len(indices) == 1:
-        chosen = [x[k] for k in select(range(len(x)), indices[0], "element")]
-        return chosen[0] if len(chosen) == 1 else chosen
-    array = vector(x)
-    if len(indices) != array.ndim:
-        raise FormulaError(f"This needs {array.ndim} indices, not {len(indices)}.")
-    positions = [
-        select(range(size), index, "element", repeats=True)
-        for size, index in zip(array.shape, indices, strict=True)
-    ]
-    limit_length(math.prod(map(len, positions)))
-    return array[np.ix_(*positions)].squeeze()
-
-
 def _nodes(network: Any) -> pd.DataFrame:
     return network if isinstance(network, pd.DataFrame) else network.nodes
 
 
 def _outer(X: Any, Y: Any, FUN: str = "*") -> np.ndarray:
     limit_length(np.size(X) * np.size(Y) / 25)
-    if FUN not in (*_ARITHMETIC, *_COMPARISONS):
+    if FUN not in OPERATORS or FUN[0] in "[$":
         raise FormulaError('outer takes an operator in quotes, such as "-" or "==".')
-    return FUNCTIONS[FUN](*np.meshgrid(vector(X), vector(Y), indexing="ij"))
+    return OPERATORS[FUN](*np.meshgrid(vector(X), vector(Y), indexing="ij"))
 
 
 def _list(*items: Any, **named: Any) -> Any:
@@ -154,20 +69,20 @@ def _combine(*items: Any, **named: Any) -> Any:
     )
 
 
-def _seq(from_: float = 1, to: Any = None, by: Any = None, length_out: Any = None) -> np.ndarray:
+def _seq(from_: Any = 1, to: Any = None, by: Any = None, length_out: Any = None) -> np.ndarray:
     if length_out is not None:
         if to is not None and by is not None:
             raise FormulaError("seq takes only two of to, by and length.out.")
         length = limit_length(length_out)
         step = (1 if by is None else by) if to is None else (to - from_) / max(length - 1, 1)
-        return _whole(from_ + step * np.arange(length, dtype=float))
+        return whole(from_ + step * np.arange(length, dtype=float))
     if to is None:
-        from_, to = 1, from_ if np.size(from_) == 1 else len(from_)
+        from_, to = 1, from_ if np.size(from_) == 1 else np.size(from_)
     step = (1 if to >= from_ else -1) if by is None else by
     if (to - from_) * step < 0 or step == 0:
         raise FormulaError(f"Steps of {step} do not lead from {from_} to {to}.")
     length = limit_length((to - from_) / step + 1 + 1e-10)
-    return _whole(from_ + step * np.arange(length, dtype=float))
+    return whole(from_ + step * np.arange(length, dtype=float))
 
 
 def _range(*bounds: Any) -> np.ndarray:
@@ -179,7 +94,7 @@ def _range(*bounds: Any) -> np.ndarray:
 
 
 def _rep(x: Any, times: Any = 1, each: int = 1, length_out: Any = None) -> np.ndarray:
-    counts = _whole(numbers(times))
+    counts = whole(numbers(times))
     limit_length(vector(x).size * max(each, 1) * max(1.0, numbers(times).mean()))
     array = np.repeat(vector(x), each)
     array = np.tile(array, counts[0]) if counts.size == 1 else np.repeat(array, counts)
@@ -266,7 +181,7 @@ def _cut(
         codes[array == edges[0 if right else -1]] = 1 if right else len(edges) - 1
     codes[codes == len(edges)] = 0
     if labels is None or labels is False:
-        return _whole(np.where(codes > 0, codes, np.nan))
+        return whole(np.where(codes > 0, codes, np.nan))
     if len(vector(labels)) != len(edges) - 1:
         raise FormulaError(f"cut needs {len(edges) - 1} labels, one for each interval.")
     return pd.Categorical.from_codes(codes - 1, vector(labels))
@@ -274,7 +189,7 @@ def _cut(
 
 def _factor(x: Any, levels: Any = None, labels: Any = None) -> pd.Categorical:
     order = sort_levels(x) if levels is None else vector(levels).tolist()
-    codes = pd.Index(_texts(order)).get_indexer(pd.Index(_texts(x)))
+    codes = pd.Index(texts(order)).get_indexer(pd.Index(texts(x)))
     return pd.Categorical.from_codes(codes, order if labels is None else vector(labels))
 
 
@@ -291,13 +206,13 @@ def _as_numeric(x: Any) -> np.ndarray:
 
 
 def _ifelse(test: Any, yes: Any, no: Any) -> np.ndarray:
-    condition, a, b = _aligned(numbers(test), yes, no)
+    condition, a, b = aligned(numbers(test), yes, no)
     chosen = _combine(np.where(condition != 0, a, b)).reshape(condition.shape, order="F")
-    return vector(_with_missing(chosen, np.isnan(condition)))
+    return vector(with_missing(chosen, np.isnan(condition)))
 
 
 def _paste(*parts: Any, sep: str = " ") -> np.ndarray:
-    columns = [_texts(part) for part in _aligned(*parts)]
+    columns = [texts(part) for part in aligned(*parts)]
     widths = [max(map(len, column), default=0) + len(sep) for column in columns]
     limit_length(len(columns[0]) * sum(widths) / 100)
     return np.array([sep.join(row) for row in zip(*columns, strict=True)], dtype=object)
@@ -305,8 +220,8 @@ def _paste(*parts: Any, sep: str = " ") -> np.ndarray:
 
 def _on_text(change: Callable[..., Any]) -> Callable[..., Any]:
     def apply(x: Any, *options: Any) -> np.ndarray:
-        changed = np.array([change(text, *options) for text in _texts(x)], dtype=object)
-        return _with_missing(changed, pd.isna(vector(x)))
+        changed = np.array([change(text, *options) for text in texts(x)], dtype=object)
+        return with_missing(changed, pd.isna(vector(x)))
 
     return apply
 
@@ -316,43 +231,19 @@ def _elementwise(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _extreme(largest: bool) -> Callable[..., Extreme]:
-    return lambda n=1: Extreme(largest, operator.index(simplify(_whole(numbers(n)))))
+    return lambda n=1: Extreme(largest, operator.index(simplify(whole(numbers(n)))))
 
 
 _NUMPY_NAMES = "exp sqrt abs log2 log10 log1p expm1 floor trunc sign sin cos tan tanh".split()  # noqa: SIM905
-_ARITHMETIC = {
-    "+": np.add,
-    "-": np.subtract,
-    "*": np.multiply,
-    "/": np.divide,
-    "^": np.power,
-    "%%": np.mod,
-    "%/%": np.floor_divide,
-}
-_COMPARISONS = {
-    "==": operator.eq,
-    "!=": operator.ne,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-}
-
 FUNCTIONS: dict[str, Callable[..., Any]] = {
-    **{symbol: _arithmetic(operation) for symbol, operation in _ARITHMETIC.items()},
-    **{symbol: _comparison(operation) for symbol, operation in _COMPARISONS.items()},
+    **OPERATORS,
     **{name: _elementwise(getattr(np, name)) for name in _NUMPY_NAMES},
-    **dict.fromkeys(("[", "[[", "$"), _index),
     **dict.fromkeys(("factor", "as.factor"), _factor),
     **dict.fromkeys(("as.numeric", "as.double"), _as_numeric),
-    "|": _logic(decisive=True),
-    "&": _logic(decisive=False),
-    "!": _not,
     ":": lambda start, stop: _seq(start, stop),
-    "%in%": _member,
-    "%v%": lambda network, name: _index(_nodes(network), name),
+    "%v%": lambda network, name: index(_nodes(network), name),
     "network.size": lambda x: len(_nodes(x)),
-    "%n%": lambda network, name: _index(network.covariates, name),
+    "%n%": lambda network, name: index(network.covariates, name),
     "c": _combine,
     "list": _list,
     "I": AsIs,
@@ -362,9 +253,9 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "rep": _rep,
     "unique": lambda x: pd.unique(vector(x).ravel(order="F")),
     "sort": _sort,
-    "setdiff": lambda x, y: pd.unique(vector(x)[~_member(x, y)]),
+    "setdiff": lambda x, y: pd.unique(vector(x)[~member(x, y)]),
     "outer": _outer,
-    "xor": lambda x, y: FUNCTIONS["!="](_not(x), _not(y)),
+    "xor": lambda x, y: OPERATORS["!="](negation(x), negation(y)),
     "nchar": lambda x: vector(_on_text(len)(x)),
     "rev": lambda x: vector(x)[::-1],
     "length": lambda x: vector(x).size,
@@ -376,8 +267,8 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "log": lambda x, base=math.e: np.log(numbers(x)) / math.log(base),
     "ceiling": _elementwise(np.ceil),
     "round": lambda x, digits=0: np.round(numbers(x), digits),
-    "pmin": _arithmetic(np.minimum),
-    "pmax": _arithmetic(np.maximum),
+    "pmin": arithmetic(np.minimum),
+    "pmax": arithmetic(np.maximum),
     "mean": _summary(np.mean),
     "median": _summary(np.median),
     "sd": _summary(lambda x: np.std(x, ddof=1)),
@@ -394,8 +285,8 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "ifelse": _ifelse,
     "which": lambda x: np.flatnonzero(numbers(x) == 1) + 1,
     "is.na": lambda x: pd.isna(vector(x)),
-    "as.integer": lambda x: _whole(np.trunc(_as_numeric(x))),
-    "as.logical": lambda x: _not(_not(x)),
+    "as.integer": lambda x: whole(np.trunc(_as_numeric(x))),
+    "as.logical": lambda x: negation(negation(x)),
     "as.character": _on_text(str),
     "tolower": _on_text(str.lower),
     "toupper": _on_text(str.upper),

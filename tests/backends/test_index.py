@@ -1,4 +1,4 @@
-"""The table of terms, and the manual's page of it: `python -m tests.backends.test_index` writes it."""
+"""The table of terms, and its page: `python -m tests.backends.test_index` writes it."""
 
 import re
 from pathlib import Path

@@ -94,5 +94,5 @@ def test_a_typed_decay_is_fixed_or_the_start():
 
 
 def test_a_decay_without_a_maximum_is_reported():
-    with pytest.raises(nf.DegeneracyError, match="(?s)decay.*fixed=TRUE"):
+    with pytest.raises(nf.DegeneracyError, match="(?s)rising with the decay.*fixed ?= ?TRUE"):
         nf.ergm("edges + mutual + gwesp(fixed=FALSE)", nf.datasets.sampson()).fit(seed=1)

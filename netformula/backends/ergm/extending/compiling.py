@@ -20,6 +20,11 @@ from netformula.compilation import helper
 from netformula.errors import FormulaError
 
 _GRAPH = numba_type(Graph)
+_INLINED: dict[str, Any] = {
+    "forceinline": True,
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+}
 
 
 @helper
@@ -49,7 +54,7 @@ def _offer(name: str, method: Callable[..., Any]) -> None:
         return method if g == _GRAPH else None
 
     typed.__signature__ = inspect.signature(method)  # type: ignore[attr-defined]
-    overload_method(type(_GRAPH), name, jit_options={"forceinline": True})(typed)
+    overload_method(type(_GRAPH), name, jit_options=_INLINED)(typed)  # type: ignore[call-arg]
 
 
 for _name, _method in METHODS.items():
@@ -117,13 +122,7 @@ def _compile(function: Callable[..., Any], kinds: tuple[Any, ...], outside: str)
     skipped = 0 if takes_graph(function) else 1
     signature = (_GRAPH, types.int64, types.int64, *map(numba_type, kinds))[skipped:]
     try:
-        own = numba.njit(
-            signature,
-            boundscheck=True,
-            forceinline=True,
-            no_cpython_wrapper=True,
-            no_cfunc_wrapper=True,
-        )(function)
+        own = numba.njit(signature, boundscheck=True, **_INLINED)(function)
     except (NumbaError, UnsupportedBytecodeError) as error:
         raise FormulaError(_explained(function, error)) from None
     returned = own.nopython_signatures[0].return_type
@@ -138,7 +137,7 @@ def _compile(function: Callable[..., Any], kinds: tuple[Any, ...], outside: str)
 
     def change(g: Graph, i: int, j: int, p: arguments, out: Floats) -> None:
         try:
-            _store(own(*((g, i, j)[skipped:] + _fields(p))), out)
+            _store(own(*((g, i, j)[skipped:] + _fields(p))), out)  # type: ignore[call-arg]
         except Exception:
             for k in range(len(out)):
                 out[k] = np.nan

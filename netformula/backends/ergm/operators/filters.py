@@ -162,7 +162,7 @@ def symmetrized(context: Context, formula: Any, rule: str = "weak") -> list[Stat
     network, code = context.network, _RULES.index(rule)
     ties, (tails, heads) = network.ties, network.ties.T
     returned = among(ties[:, ::-1], ties, network.n_nodes)
-    kept = [slice(None), returned, tails < heads, tails > heads][code]
+    kept = [tails != heads, returned, tails < heads, tails > heads][code]
     undirected = derived_network(network, np.arange(network.n_nodes), 0, ties[kept])
     statistics = on_derived(
         build_inner(replace(context, network=undirected), formula),

@@ -1,6 +1,7 @@
 """Operators that leave their terms as they are: they name, repeat or paste them."""
 
 import itertools
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -104,7 +105,7 @@ def repeated(context: Context, /, *formula: Any, **loops: Any) -> list[Statistic
         raise FormulaError("For takes one formula and named values, as in For(~kstar(k), k=2:4).")
     template = as_formula(context, formula[0])
     statistics: list[Statistic] = []
-    limit_statistics(np.prod([float(len(sequence)) for sequence in sequences]))
+    limit_statistics(math.prod(map(len, sequences)))
     count = 0
     for values in itertools.product(*sequences):
         built = build_inner(context, template.substitute(dict(zip(loops, values, strict=True))))

@@ -33,6 +33,7 @@ def apart(i, j, x):
     return abs(x[i] - x[j])
 
 
+@pytest.mark.slow
 def test_every_kind_of_argument_and_question():
     weights = np.random.default_rng(0).random((18, 18))
     net = MONKS.with_covariates({"w": weights})
@@ -67,6 +68,7 @@ def test_without_the_graph_a_term_is_fitted_exactly_and_can_filter_and_interact(
     assert own.params.tolist() == pytest.approx(ours.params.tolist())
 
 
+@pytest.mark.slow
 def test_a_notebook_can_change_what_a_term_reads():
     cell = {"nf": nf, "MONKS": MONKS, "weight": 2}
     exec("@nf.ergm_term\ndef heavy(i, j):\n    return weight", cell)
@@ -101,12 +103,14 @@ def test_the_check_shows_a_difference(definition, message):
         (lambda graph, a, b: 1, r"function of \(g, i, j\)"),
     ],
 )
+@pytest.mark.slow
 def test_faulty_terms_are_refused(function, message):
     with pytest.raises(nf.NetformulaError, match=message):
         faulty = nf.ergm_term(function)  # noqa: F841
         nf.statistics("faulty", MONKS)
 
 
+@pytest.mark.slow
 def test_a_failure_on_a_simulated_network_is_reported():
     @nf.ergm_term
     def fragile(g, i, j):
@@ -129,3 +133,22 @@ def test_misplaced_terms_are_refused():
             nf.statistics(formula, net)
     with pytest.raises(nf.FormulaError, match="random graph models"):
         nf.rem("returned", nf.datasets.office_messages())
+
+
+@pytest.mark.slow
+def test_a_term_is_defined_and_redefined_in_a_notebook_and_reaches_other_processes(tmp_path):
+    import nbclient
+    import nbformat
+
+    define = "@nf.ergm_term\ndef back(g, i, j):\n    return {} * g.has_edge(j, i)"
+    cells = [
+        "import joblib\nimport netformula as nf\nmonks = nf.datasets.sampson()",
+        define.format(1),
+        "first = nf.ergm('edges + back', monks)",
+        define.format(2),
+        "assert nf.statistics('back', monks).item() == 56",
+        "(fit,) = joblib.Parallel(2)([joblib.delayed(first.fit)('mple')])",
+        "assert abs(fit.params['back'] - 2.3196) < 1e-3",
+    ]
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell) for cell in cells])
+    nbclient.execute(notebook, cwd=str(tmp_path), timeout=300, kernel_name="python3")

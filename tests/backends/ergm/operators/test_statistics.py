@@ -1,4 +1,4 @@
-"""Operators' values, changes and state, against definitions on the adjacency matrix and against R."""
+"""Operators' values, changes and state, against definitions by matrices and against R."""
 
 import numpy as np
 import pandas as pd
