@@ -10,6 +10,7 @@ from scipy import sparse
 from netformula.backends.ergm.dyad_classes import DyadClasses, count_keys, joint_codes
 from netformula.backends.ergm.evaluation import Evaluator
 from netformula.backends.ergm.part import WALL, Part, is_fixed
+from netformula.backends.ergm.statistic import Dyadic
 from netformula.data.dyads import among, canonical, dyad_keys
 from netformula.errors import NetformulaError
 
@@ -17,6 +18,7 @@ MOST_ROWS = 2_000_000_000
 _BLOCK_BYTES = 2**22
 _KEPT_BYTES = 2**28  # a larger design is computed again for each pass
 _SAMPLED_ROWS = 300_000
+_MOST_PATHS = 20_000_000
 
 
 class Rows(NamedTuple):
@@ -47,8 +49,11 @@ class Design:
             self._evaluator = Evaluator(statistics, network, np.append(theta, self._hidden_eta))
         else:
             self._evaluator = part.blank_evaluator(theta)
-        single = pseudo or dyadic.by_dyad
-        codes = np.arange(network.n_nodes) if single else joint_codes(network, dyadic.attributes)
+        if pseudo:
+            dyadic = Dyadic.joint([dyadic, _dependent_classes(part)])
+        codes = np.arange(network.n_nodes)
+        if not dyadic.by_dyad:
+            codes = joint_codes(network, dyadic.attributes)
         self._classes = DyadClasses(network, codes, (*dyadic.listed, network.unobserved))
         self.n_rows = min(len(self._classes.sizes) ** 2, network.n_dyads)
         self.is_sampled = sampled and self.n_rows > 4 * _SAMPLED_ROWS
@@ -125,6 +130,28 @@ class Design:
         if size > 30 and np.count_nonzero(changes) < 0.15 * changes.size:
             changes = sparse.csr_array(changes)
         return Rows(changes, offsets, counts, ties)
+
+
+def _dependent_classes(part: Part) -> Dyadic:
+    """In a sparse network most dyads are far apart, and classes can stand for those."""
+    network = part.network
+    dependent = [s for s in (*part.statistics, *part.space.walls) if not s.dyadic]
+    fars = [s.far for s in dependent if s.far and s.far.change is s.change]
+    degrees = [np.bincount(end, minlength=network.n_nodes) for end in network.ties.T]
+    n_paths = np.sum((degrees[0] + degrees[1]) ** 2.0)
+    if len(fars) < len(dependent) or n_paths > min(_MOST_PATHS, network.n_dyads / 2):
+        return Dyadic(by_dyad=True)
+    attributes = [attribute for far in fars for attribute in far.attributes]
+    if any(far.by_degree for far in fars):
+        attributes += degrees if network.directed else [degrees[0] + degrees[1]]
+    if network.n_first:
+        return Dyadic(tuple(attributes), (network.ties,))
+    either = network.adjacency() + network.adjacency().T
+    near = np.column_stack((either + either @ either).nonzero()).astype(np.int64)
+    first, second = near.T
+    return Dyadic(
+        tuple(attributes), (near[first != second if network.directed else first < second],)
+    )
 
 
 def _row_hashes(table: np.ndarray) -> np.ndarray:

@@ -86,6 +86,18 @@ class Dyadic:
 
 
 @dataclass(frozen=True)
+class Far:
+    """What decides a dependent change where two nodes share no tie and no neighbour.
+
+    It holds for the kernel ``change`` only, so an operator that wraps the statistic voids it.
+    """
+
+    change: kernel
+    attributes: tuple[np.ndarray, ...] = ()
+    by_degree: bool = False
+
+
+@dataclass(frozen=True)
 class Curve:
     """Coefficients theta that are not simply the weights eta of the statistics.
 
@@ -124,6 +136,7 @@ class Statistic:
     moves: frozenset[Move] = field(default_factory=frozenset)  # proposals that help it to mix
     # Dyads that it makes likely even in an empty network, so that they are proposed as often.
     favoured: np.ndarray | None = None
+    far: Far | None = None  # optional: it saves a pseudo-likelihood a pass over all dyads
     curve: Curve | None = None
     offset: np.ndarray | bool = False  # by coefficient: given by the user, not estimated
 

@@ -14,6 +14,8 @@ import statsmodels.api as sm
 
 import netformula as nf
 from netformula.backends.ergm import design
+from netformula.backends.ergm.design import Design
+from netformula.backends.ergm.evaluation import Evaluator
 from tests.backends.ergm.enumeration import Universe, log_likelihood, maximum
 
 SIX, FOUR = Universe(6), Universe(4, directed=True)
@@ -163,6 +165,41 @@ def test_the_pseudo_likelihood_equals_a_logit_on_change_statistics():
     np.testing.assert_allclose(fit.params, logit.params, atol=1e-7)
     assert (fit.llf, fit.llf_kind) == (pytest.approx(logit.llf), "pseudo")
     assert np.isnan(fit.aic)
+
+
+@pytest.mark.parametrize(
+    ("kind", "formula"),
+    [
+        ("undirected", "gwesp + esp(0) + twopath + degree(1:2, 'group') + gwdegree"),
+        ("undirected", "triangle + kstar(2, 'group') + F(~isolates, ~nodematch('group'))"),
+        ("directed", "mutual + gwesp(type='ITP') + gwnsp(type='RTP') + ttriple"),
+        ("directed", "mutual('group') + gwidegree + ostar(2) + isolates + intransitive"),
+        ("bipartite", "b1star(2) + gwb2degree(attr='group')"),
+    ],
+)
+def test_classes_of_far_dyads_stand_for_them_in_a_pseudo_likelihood(kind, formula):
+    rng, n = np.random.default_rng(5), 150
+    matrix = rng.random((n, n)) < 0.008
+    matrix |= (matrix.T | (1 * matrix @ matrix > 0)) & (rng.random((n, n)) < 0.2)
+    free = ~np.eye(n, dtype=bool) if kind == "directed" else ~np.tri(n, dtype=bool)
+    if kind == "bipartite":
+        free[60:], free[:, :60] = False, False
+    network = nf.Network.from_edges(
+        pd.DataFrame(np.argwhere(matrix & free), columns=["source", "target"]),
+        pd.DataFrame({"id": range(n), "group": rng.integers(2, size=n)}),
+        directed=kind == "directed",
+        bipartite=60 if kind == "bipartite" else None,
+    )
+    (part,) = nf.ergm(f"edges + nodematch('group') + {formula}", network).parts
+    theta = rng.normal(size=len(part.independent)) / 5
+    design = Design(part, theta, pseudo=True)
+    assert (design.n_rows < network.n_dyads) == ("F(" not in formula)
+    found = sum(
+        rows.ties @ (rows.changes @ theta) - rows.counts @ np.logaddexp(0, rows.changes @ theta)
+        for rows in design
+    )
+    log_odds = Evaluator(part.statistics, network).changes(np.argwhere(free)) @ theta
+    assert found == pytest.approx(matrix[free] @ log_odds - np.logaddexp(0, log_odds).sum())
 
 
 def test_edges_on_a_hundred_thousand_nodes_need_no_row_per_dyad():

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import comb
 
 from netformula.backends.ergm.graph import IN, OUT, Graph, degree
-from netformula.backends.ergm.statistic import Statistic, kernel
+from netformula.backends.ergm.statistic import Far, Statistic, kernel
 from netformula.backends.ergm.structs import Floats, Ints, Matrix, Struct
 from netformula.backends.ergm.terms.arguments import UNSTATED, counts, require_few, require_unused
 from netformula.backends.ergm.terms.context import TERMS, Context
@@ -71,6 +71,7 @@ def over_nodes(
         )
 
     fields = weights.over(members.sizes)
+    fields["far"] = Far(_degree_change, (members.codes,), by_degree=True)
     return Statistic(names or weights.names, _degree_change, weights.parameters(build), **fields)
 
 

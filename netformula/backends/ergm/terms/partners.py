@@ -6,7 +6,7 @@ import numpy as np
 
 from netformula.backends.ergm.graph import IN, OUT, Graph, degree, has_edge, neighbors
 from netformula.backends.ergm.graph import shared_partners as shared
-from netformula.backends.ergm.statistic import RECIPROCAL, TRIADIC, Statistic, kernel
+from netformula.backends.ergm.statistic import RECIPROCAL, TRIADIC, Far, Statistic, kernel
 from netformula.backends.ergm.structs import Floats, Matrix, Struct
 from netformula.backends.ergm.terms.arguments import UNSTATED, counts
 from netformula.backends.ergm.terms.context import TERMS, Context
@@ -142,6 +142,7 @@ def _over_pairs(
         fields["lower"] = fields["lower"] if which == "d" else np.minimum(fields["lower"], 0)
         if network.n_first and which == "e":
             fields["upper"] = network.n_dyads * weights.table[0]
+    fields["far"] = None if change is _dyadwise_change else Far(change)
     moves = (TRIADIC if not network.n_first and which != "d" else frozenset()) | (
         RECIPROCAL if kind == "RTP" else frozenset()
     )

@@ -7,7 +7,7 @@ import numpy as np
 
 from netformula.backends.ergm.evaluation import Kernels, evaluate, prepare
 from netformula.backends.ergm.graph import Graph, has_edge
-from netformula.backends.ergm.statistic import RECIPROCAL, Setup, Statistic, kernel
+from netformula.backends.ergm.statistic import RECIPROCAL, Far, Setup, Statistic, kernel
 from netformula.backends.ergm.structs import Floats, Struct
 from netformula.backends.ergm.terms.arguments import require_unused, selection
 from netformula.backends.ergm.terms.context import TERMS, Context
@@ -43,7 +43,10 @@ def _pairs(gains: tuple[int, ...], weights: Statistic, lower: float = 0) -> Stat
     def parameters(setup: Setup) -> Pairs:
         return Pairs(gains=np.array(gains), weights=prepare([weights], setup))
 
-    return Statistic(weights.names, _pair_change, parameters, lower=lower, moves=RECIPROCAL)
+    far = Far(_pair_change) if gains == _MUTUAL else None
+    return Statistic(
+        weights.names, _pair_change, parameters, lower=lower, moves=RECIPROCAL, far=far
+    )
 
 
 def _alike(context: Context, stem: str, attr: Any, diff: bool, levels: Any) -> Statistic:

@@ -17,7 +17,7 @@ from netformula.backends.ergm.graph import (
     neighbors,
 )
 from netformula.backends.ergm.graph import shared_partners as shared
-from netformula.backends.ergm.statistic import RECIPROCAL, TRIADIC, Statistic, kernel
+from netformula.backends.ergm.statistic import RECIPROCAL, TRIADIC, Far, Statistic, kernel
 from netformula.backends.ergm.structs import Floats, Matrix, Struct
 from netformula.backends.ergm.terms.context import TERMS, Context
 from netformula.backends.ergm.terms.covariates import over_ties, read_covariate
@@ -62,6 +62,7 @@ def triples(
         Triples(transitive=transitive, cyclic=cyclic, paths=paths),
         lower=0,
         upper=0 if two_mode and not paths else np.inf,
+        far=Far(_triple_change, by_degree=bool(paths)),
         moves=TRIADIC if (transitive or cyclic) and not two_mode else frozenset(),
     )
 
