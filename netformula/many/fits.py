@@ -186,8 +186,8 @@ class ManyFits:
 
     def _aligned(self, rows: list[pd.Series]) -> pd.DataFrame:
         """From a row for each fit to one for each model."""
-        found = dict(zip(self.fits, rows, strict=True))
-        records = [found[name].to_dict() if name in found else {} for name in self._outcomes]
+        found = dict(zip(self.fits, map(pd.Series.to_dict, rows), strict=True))
+        records: list[dict[Any, float]] = [found.get(name, {}) for name in self._outcomes]
         return pd.DataFrame(records, pd.Index(list(self._outcomes), tupleize_cols=False))
 
     def _failure_notes(self) -> list[str]:

@@ -58,7 +58,7 @@ def _require_same_past(past: Predictors, extended: Predictors) -> None:
         new, count = extended.models[key], len(old.matrix)
         shifts = [np.zeros(count) if m.offset is None else m.offset[:count] for m in (old, new)]
         if old.names != new.names or not (
-            np.allclose(old.matrix, new.matrix[:count]) and np.allclose(*shifts)
+            np.allclose(old.matrix, new.matrix[:count]) and np.allclose(shifts[0], shifts[1])
         ):
             raise FormulaError(
                 "The linear model over time does not extend to a new wave: it has a level for each "
@@ -112,7 +112,7 @@ class NextWave(ERGM):
     def of(cls, model: TemporalERGM, like: Any) -> NextWave:
         future = Future(model, 1, like)
         return cls(
-            model.formula, future.part(future.first), Scope(), model.constraints, model.offset
+            model.formula, future.part(future.first), Scope(), model.constraints, [*model.offset]
         )
 
     def _build_parts(self, data: Part, scope: Scope) -> list[Part]:

@@ -228,7 +228,7 @@ def _joined(name: str, attributes: dict[str, Attribute]) -> Attribute:
             + " and ".join(f"{kind} in {label}" for kind, label in by_type.items())
             + ". Code it the same way in all."
         )
-    values = np.concatenate([array for array in arrays.values() if len(array)] or [[]])
+    values = np.concatenate([array for array in arrays.values() if len(array)] or [np.empty(0)])
     orders = [
         list(attribute.values.categories)
         for attribute in attributes.values()

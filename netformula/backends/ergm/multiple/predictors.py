@@ -71,7 +71,7 @@ class Predictors:
             return ["1"] * intercept, np.ones((len(kept), int(intercept)))
         import patsy
 
-        data, labels, wanted = {}, {}, [patsy.INTERCEPT] * intercept
+        data, labels, wanted = {}, dict[str, str](), [patsy.INTERCEPT] * intercept
         keys: dict[str, str] = {}
         for factors in sorted(products, key=len):
             for factor in factors:

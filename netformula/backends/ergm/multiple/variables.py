@@ -51,6 +51,13 @@ class OwnVariables(Mapping[str, Any]):
         if isinstance(items, list | tuple) and items and all(map(_is_matrix, items)):
             place = min(self._member.place, len(self._given) - 1)
             value, order = self._pick(name, value, place), order and self._given[place]
+        network = self._member.network
+        sized = isinstance(value, list | tuple) or getattr(value, "ndim", 0) == 1
+        if order and sized and len(value) == network.n_nodes and not order.ids.equals(network.ids):
+            raise DataError(
+                f"{name} has a value for each node, but the waves do not all have the same nodes. "
+                "Make it an attribute of each wave, with with_nodes()."
+            )
         return self._cut(name, value, order) if _is_matrix(value) else value
 
     def _pick(self, name: str, matrices: Any, place: int) -> Any:

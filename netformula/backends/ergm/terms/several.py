@@ -96,7 +96,9 @@ def _varying(
         lambda theta: own.eta(inward(theta)),
         lambda theta: own.jacobian(inward(theta)) @ matrix if inner.curve else matrix,
         repeated(own.start) * model.is_grouping,
-        *map(repeated, (own.lower, own.upper, own.shape)),
+        lower=repeated(own.lower),
+        upper=repeated(own.upper),
+        shape=repeated(own.shape),
         linear=own.linear,
     )
     make = inner.parameters

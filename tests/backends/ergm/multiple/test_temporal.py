@@ -177,6 +177,14 @@ def test_nodes_that_join_or_leave():
     assert "Wave 2: 3 joined, 2 left; Wave 3: 2 joined, 1 left" in fit.notes[0]
 
 
+def test_values_in_node_order_are_refused_once_the_nodes_change():
+    waves = [MONKS[0].subnetwork(range(17)), MONKS[1], MONKS[2].subnetwork(range(1, 18))]
+    age, near = np.arange(17), np.ones((17, 17))  # noqa: F841
+    for formula in "nodecov(~age)", "edgecov(near)":
+        with pytest.raises(nf.DataError, match="Wave 3.*not all have the same nodes"):
+            nf.tergm(formula, waves)
+
+
 def test_two_modes_in_any_order():
     first = nf.datasets.davis()
     second = first.with_ties(first.ties[::2])
