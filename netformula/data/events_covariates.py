@@ -108,7 +108,7 @@ def _pair_table(
         stamps = np.fmax(stamps, clock.numbers(table[columns.time], what))
     keys = pair_keys(table, actors, columns, directed, what)
     distinct = ~pd.DataFrame({"key": keys, "stamp": stamps, "value": values.array}).duplicated()
-    values, schedule = values[distinct.array], Schedule(keys[distinct], stamps[distinct])
+    values, schedule = values[distinct.to_numpy()], Schedule(keys[distinct], stamps[distinct])
     if len(again := schedule.repeated()):
         raise DataError(
             f"The {what} gives a second value to a pair in {rows(values.index[again])}. Keep one, "

@@ -4,6 +4,7 @@ import json
 import os
 import random
 import zipfile
+import zoneinfo
 
 import numpy as np
 import pandas as pd
@@ -38,7 +39,7 @@ def test_every_type_of_column_comes_back(tmp_path):
         "ordered": pd.Categorical(["b", None, "a"], ["b", "a"], ordered=True),
         "bins": pd.cut([1, 5, 9], 2),
         "times": times,
-        "zoned": times.tz_localize("Europe/Paris"),
+        "zoned": times.tz_localize(zoneinfo.ZoneInfo("Europe/Paris")),
         "utc": times.tz_localize("UTC"),
         "waits": times - times[0],
         "dates": [datetime.date(2020, 1, 2), None, None],
