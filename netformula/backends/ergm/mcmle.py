@@ -18,6 +18,7 @@ from netformula.estimation.newton import Objective, covariance, maximize
 from netformula.storage import StoredFields
 
 PRECISION = 0.05
+_CHEAP_STEPS = 1_000_000  # a tenth of a second, which on a small network halves the error
 
 # Lengths of steps, in standard deviations of the simulated statistics.
 _FIRST_RADIUS = 2.5
@@ -145,6 +146,9 @@ class Search:
             assert precision is not None
             errors = np.sqrt(np.diag(covariance(estimate.information)))
             shortfall = float(np.max(estimate.mc_se / errors / precision)) ** 2
+            steps = sample.free[..., 0].size * self.spacing * self.ensemble.sweep
+            cheap = _CHEAP_STEPS * (PRECISION / precision) ** 2
+            shortfall = float(np.clip(cheap / steps, shortfall, 4 * shortfall))
             if shortfall <= 1:
                 if (errors > _VAGUEST_DECAY)[self._part.shapes[estimate.free]].any():
                     raise SearchFailed("decay", estimate, self._part.shapes & estimate.free)

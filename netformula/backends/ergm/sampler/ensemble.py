@@ -86,6 +86,11 @@ class Ensemble:
                 unknown = ties if part.misreport else ties - part.network.n_edges
                 self._runs.append((True, index, sampler, max(unknown, 8)))
 
+    @property
+    def sweep(self) -> float:
+        """How many steps a chain takes in a sweep, over all parts."""
+        return sum(sweep for *_, sweep in self._runs)
+
     def states(self) -> list[list[np.ndarray]]:
         return [sampler.states() for _, _, sampler, _ in self._runs]
 
