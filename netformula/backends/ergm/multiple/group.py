@@ -1,6 +1,6 @@
 """Networks that share a model, and building its terms on each with the levels of all."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence, ValuesView
 from numbers import Number
 from typing import Any, TypeVar
 
@@ -30,7 +30,7 @@ _BY_FREQUENCY = ("LARGEST", "SMALLEST", ".attr")
 
 def is_several(data: object) -> bool:
     """Whether the data are a collection of networks rather than one."""
-    return isinstance(data, list | tuple | Mapping | pd.Series)
+    return isinstance(data, list | tuple | Mapping | pd.Series | ValuesView | Iterator)
 
 
 def titled(noun: str, name: Any, place: int) -> str:
@@ -40,6 +40,7 @@ def titled(noun: str, name: Any, place: int) -> str:
 
 def checked_networks(data: Any, noun: str) -> tuple[list[Network], list[Any] | None]:
     """Networks of one kind, and their keys if they came with any."""
+    data = list(data) if isinstance(data, ValuesView | Iterator) else data
     if not is_several(data) or not len(data):
         raise DataError(f"Expected a list or a dict of networks, not {data!r:.80}.")
     names = None if isinstance(data, list | tuple) else list(data.keys())

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from netformula.backends.ergm.terms.membership import LinearModel, Member
+from netformula.data.columns import checked_column
 from netformula.errors import DataError, FormulaError, listing
 from netformula.formula import Attribute, Quoted, Scope, Term, as_text, select
 from netformula.formula.syntax import Node
@@ -109,7 +110,7 @@ class Predictors:
                 f"{node} is missing or infinite for {where}. Fill it in, or leave these out with "
                 "subset=."
             )
-        return values
+        return values if categorical or plain.dtype != object else _checked_text(node, values)
 
     def _own(self, values: Any, kept: np.ndarray) -> Any:
         """The kept members' entries, of one for each network given or for each member."""
@@ -137,6 +138,12 @@ class Predictors:
         """Named networks find their rows of a labelled table, whatever its order."""
         if not isinstance(value, pd.Series | pd.DataFrame):
             return vector(value)
+        if self._names is not None and isinstance(value, pd.DataFrame):
+            # Their names may still be in a column, as when a file was just read.
+            for _, column in value.items():
+                labelled = column.is_unique and pd.Index(self._names).isin(column).all()
+                if labelled and value.index.equals(pd.RangeIndex(len(value))):
+                    value = value.set_axis(pd.Index(column))
         if self._names is not None and value.index.is_unique:
             if (rows := value.index.get_indexer(pd.Index(self._names))).min() >= 0:
                 return value.iloc[rows]
@@ -163,6 +170,19 @@ class Predictors:
                 "describe a whole network. Give all its nodes one value, such as their mean."
             )
         return pd.concat([column.iloc[:1] for column in columns], ignore_index=True)
+
+
+def _checked_text(node: Node, values: np.ndarray) -> np.ndarray:
+    """Levels with one spelling each, and no column of numbers that a stray cell has made text."""
+    column = checked_column(pd.Series(values, name=str(node), dtype=object), "networks")
+    numeric = pd.to_numeric(column, errors="coerce").notna()
+    if column.dtype.kind == "O" and numeric.mean() > 0.5 and str(node) != ".NetworkName":
+        odd = f" but for {listing(map(repr, column[~numeric].unique()))}" * (not numeric.all())
+        raise DataError(
+            f"{node} holds numbers as text{odd}. Convert it with pandas.to_numeric, or if they are "
+            f"labels write factor({node})."
+        )
+    return vector(column)
 
 
 def _protected(node: Node) -> Node:

@@ -110,10 +110,22 @@ def test_named_networks_find_their_rows_and_matrices():
     assert model.variables["schools"] is schools and model.variables["near"] is near
 
 
+def test_a_table_as_it_was_read():
+    networks = dict(zip("xyz", some([5, 6, 7]), strict=True))
+    table = pd.DataFrame({"name": [*"zxy"], "share": [3, 1, 2], "typed": ["3", "-", "2"]})
+    table["kind"], table["comma"] = ["a", "A ", "b"], ["0,5", "1,5", "2"]
+    ties = np.array([network.n_edges for network in networks.values()])
+    assert nf.statistics("N(~edges, ~0 + table$share)", networks).item() == ties @ [1, 2, 3]
+    assert len(nf.statistics("N(~edges, ~factor(table$typed))", networks)) == 3
+    for column, words in ("typed", "but for '-'"), ("kind", "case or spaces"), ("comma", "decimal"):
+        with pytest.raises(nf.DataError, match=words):
+            nf.ergm(f"N(~edges, ~table${column})", networks)
+
+
 def test_graph_attributes_are_predictors():
     graphs = [nx.path_graph(4), nx.cycle_graph(5)]
     graphs[0].graph["year"], graphs[1].graph["year"] = 1, 10
-    assert nf.statistics("N(~edges, ~year)", graphs).tolist() == [8, 53]
+    assert nf.statistics("N(~edges, ~year)", iter(graphs)).tolist() == [8, 53]
 
 
 def test_levels_are_those_of_all_the_networks():
