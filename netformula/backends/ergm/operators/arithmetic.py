@@ -116,7 +116,8 @@ def _combined(
         return np.where(values > _ZERO, np.log(values), log_zero) if logarithm else values
 
     with np.errstate(all="ignore"):
-        rising, falling = matrix.maximum(0), matrix.minimum(0)
+        # No zero may be stored in these, as zero times an infinite bound is NaN.
+        rising, falling = matrix.multiply(matrix > 0), matrix.multiply(matrix < 0)
         least, most = before("lower"), before("upper")
         sums = (
             matrix @ before("empty"),
