@@ -50,7 +50,7 @@ def study() -> None:
 
 
 def coverage(runs: int = 200, n: int = 60) -> None:
-    """Of 95% intervals with a fifth not responding, under three ways to treat them."""
+    """Of 95% intervals with a fifth not responding, whether they are kept or dropped."""
     formula = 'edges + nodematch("group") + mutual + gwesp(0.25, fixed=TRUE)'
     theta, rng = np.array([-4.0, 1.0, 2.0, 0.6]), np.random.default_rng(1)
     nodes = pd.DataFrame({"id": range(n), "group": np.arange(n) % 4})
@@ -61,10 +61,9 @@ def coverage(runs: int = 200, n: int = 60) -> None:
         for way, data in {
             "unobserved": survey,
             "dropped": survey.subnetwork(survey.respondents()),
-            "taken as absent": survey.with_ties(survey.ties),
         }.items():
             with contextlib.suppress(nf.EstimationError):
-                fit = model.with_data(data).fit(seed=seed, precision=0.15)
+                fit = model.with_data(data).fit(seed=seed, precision=0.2)
                 error = fit.params - theta
                 covered = error.abs() < 1.96 * fit.bse
                 rows.append(

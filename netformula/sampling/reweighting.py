@@ -20,6 +20,12 @@ _FARTHEST = 1.5
 _CHAINS, _DRAWS = 2, 500
 
 
+def can_reweight(complete: ERGMResults) -> bool:
+    """Constraints follow the data, and a decay changes the statistics themselves."""
+    model = complete.model
+    return not (complete.estimate is None or model.constraints or model.parts[0].shapes.any())
+
+
 def reweighted_fit(
     complete: ERGMResults, model: ERGM, seed: int, precision: float
 ) -> np.ndarray | None:
@@ -28,9 +34,7 @@ def reweighted_fit(
     ``model`` is that of the ``complete`` fit, of a sample of its network.
     """
     estimate, part = complete.estimate, model.parts[0]
-    # Constraints follow the data, and a decay changes the statistics themselves.
-    if estimate is None or model.constraints or part.shapes.any():
-        return None
+    assert estimate is not None
     theta, free = estimate.trace[-1], estimate.free
     columns = np.full((3, len(theta)), np.nan)
     try:
@@ -42,7 +46,7 @@ def reweighted_fit(
             return None
         maximum = maximize(local.reweighted, theta[free], max_iterations=10)
         inverse = covariance(maximum.information)
-    except EstimationError:
+    except (EstimationError, np.linalg.LinAlgError):
         return None
     se, mc_se = np.sqrt(np.diag(inverse)), local.monte_carlo_error(maximum.params, inverse)
     if local.length(maximum.params - theta[free]) > _FARTHEST or not all(mc_se <= precision * se):

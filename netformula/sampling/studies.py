@@ -20,7 +20,7 @@ from netformula.reports import Report
 from netformula.reports.grid import Number
 from netformula.sampling.designs import MOST_SEED_SETS, LinkTracing, require_design
 from netformula.sampling.divergence import divergence
-from netformula.sampling.reweighting import reweighted_fit
+from netformula.sampling.reweighting import can_reweight, reweighted_fit
 from netformula.storage import StoredFields, save
 
 if TYPE_CHECKING:
@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
 # The complete fit's Monte Carlo error enters every bias, and does not average out.
 _COMPLETE_PRECISION_SHARE = 1 / 5
+# A sample too far away to reweight has a large error of its own, and is slow to fit.
+_FAR_PRECISION_FACTOR = 3
 
 
 class _Outcome(NamedTuple):
@@ -50,7 +52,8 @@ def study(
     """Fit a model of a complete network to ``nsamples`` samples of it: if None, every one.
 
     Samples with the same respondents are fitted once. ``n_jobs`` is joblib's, and the result does
-    not depend on it. ``precision`` is that of each sample's fit: see `ERGM.fit`.
+    not depend on it. ``precision`` is that of each sample's fit (see `ERGM.fit`), and up to three
+    times as coarse for those far from the complete fit.
     """
     require_one_network(model, "A study")
     require_design(design)
@@ -105,8 +108,10 @@ def _fit_sample(
     if not len(sample.unobserved):
         return _Outcome(*size, _columns(complete), 0.0, "")
     try:
-        model = complete.model.with_data(sample)
-        columns = reweighted_fit(complete, model, seed, precision)
+        model, columns = complete.model.with_data(sample), None
+        if can_reweight(complete):
+            columns = reweighted_fit(complete, model, seed, precision)
+            precision = min(_FAR_PRECISION_FACTOR * precision, 0.25)
         if columns is None:
             columns = _columns(model.fit(seed=seed, precision=precision))
         if len(infinite := names[np.isinf(columns[0]) & np.isfinite(complete.theta)]):

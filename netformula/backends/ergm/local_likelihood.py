@@ -53,6 +53,13 @@ class LocalLikelihood:
         """How far a step moves the statistics, in their standard deviations."""
         return float(np.sqrt(step @ self.metric @ step))
 
+    def noise(self) -> float:
+        """The typical length of the Newton step that Monte Carlo error alone would give."""
+        shares, axes = relative_axes(self.information, self.metric)
+        to_step = np.linalg.inv(axes * shares).T
+        both = self.sample.free, self.sample.given
+        return float(np.sqrt(sum(variance_of_mean(draws @ to_step).sum() for draws in both)))
+
     def quadratic(self, params: np.ndarray) -> Evaluation:
         """The normal approximation, which has a maximum however far the data lie."""
         step = params - self.params

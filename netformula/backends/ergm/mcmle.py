@@ -140,6 +140,10 @@ class Search:
                 raise self._failure("stuck")
             if precision is None and distance < 2 * near:
                 return anchor.estimate
+            # Where most is unobserved, a short sample's step is noise magnified.
+            if not sample.is_complete and anchor.local.noise() > max(1.5 * near, distance / 1.5):
+                sample = self._lengthened(theta, sample, 1.5, time)
+                continue
             estimate = self._refine(anchor) if distance < near else None
             if estimate is None:
                 break
