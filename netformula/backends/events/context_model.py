@@ -65,7 +65,7 @@ class ContextEventModel(EventModel):
         arguments["params"] = pd.Series(self.coefficients(fit.params), design.names)
         arguments["cov"] = covariance
         arguments["status"] |= {n: "offset" for n in design.names if n not in self.free_names}
-        arguments["notes"] += fitting._notes(design)
+        arguments["notes"] += fitting.notes_on(design)
         facts = fitting.describe(self)
         if senders is not None:
             facts["Standard errors"] = f"clustered by sender ({len(set(senders)):,} clusters)"

@@ -87,7 +87,7 @@ def fit_model(model: EventModel, seed: int, cluster: str | None) -> EventResults
         seed=seed if model.is_sampled else None,
         settings={"cluster": cluster, "iterations": end.iterations},
         facts=facts,
-        notes=_notes(design),
+        notes=notes_on(design),
     )
 
 
@@ -136,7 +136,7 @@ def describe(model: EventModel) -> dict[str, object]:
     return facts
 
 
-def _notes(design: Design) -> list[str]:
+def notes_on(design: Design) -> list[str]:
     notes, context = [], design.context
     if design.first_row:
         count = design.first_row
