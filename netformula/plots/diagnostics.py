@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from netformula.errors import NetformulaError
 from netformula.plots import style
 
 if TYPE_CHECKING:
@@ -16,8 +15,6 @@ if TYPE_CHECKING:
 
 def plot_chains(draws: pd.DataFrame, autocorrelation: pd.DataFrame, ax: Any = None) -> Figure:
     """``draws`` are by chain and draw, and are zero where they equal the observed values."""
-    if draws.empty:
-        raise NetformulaError("No coefficient was estimated, so there are no chains to plot.")
     figure, axes = style.panels(3 * draws.shape[1], ax, size=(3.8, 2.0))
     for row, (name, values) in enumerate(draws.items()):
         trace, histogram, lags = axes[3 * row : 3 * row + 3]

@@ -12,7 +12,7 @@ import pandas as pd
 from netformula.backends.ergm import mixing
 from netformula.backends.ergm.sampler.chains import Runaway
 from netformula.backends.ergm.sampler.ensemble import Ensemble, Sample
-from netformula.errors import listing
+from netformula.errors import NetformulaError, listing
 from netformula.estimation.progress import progress
 from netformula.estimation.seeds import Seed, resolve_seed
 from netformula.reports import Report
@@ -78,6 +78,8 @@ def split_rhat(draws: np.ndarray) -> np.ndarray:
 def diagnose(fit: ERGMResults, seed: Seed) -> Diagnostics:
     """New chains check the estimate itself, which the search's last sample only came near."""
     estimate, free = fit.estimate, (fit.status == "free").to_numpy()
+    if not free.any():
+        raise NetformulaError("No finite coefficient was estimated, so no chain needs checking.")
     seed = resolve_seed((fit.seed or 0) if seed is None else seed)
     if estimate is not None and not fit.converged:
         sample, spacing, escape = estimate.sample, estimate.spacing, None

@@ -208,7 +208,7 @@ class Census:
 class Distribution(NamedTuple):
     """``value`` says what the rows of its table are, and ``unit`` what is counted."""
 
-    count: Callable[[Census], np.ndarray]
+    tally: Callable[[Census], np.ndarray]
     value: str
     unit: str
     kinds: tuple[str, ...]

@@ -132,5 +132,5 @@ class Draws:
         keys = dyad_keys(ties.astype(np.int64), self.part.network.n_nodes).view(np.uint64)
         mixed = (keys + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
         mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0xBF58476D1CE4E5B9)
-        signs = 2 * np.count_nonzero(mixed >> np.uint64(63)) - len(ties)
+        signs = 2 * int(np.count_nonzero(mixed >> np.uint64(63))) - len(ties)
         return np.append(statistics, [len(ties), signs])

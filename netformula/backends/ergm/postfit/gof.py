@@ -47,7 +47,7 @@ class Counts(NamedTuple):
 class _Table(NamedTuple):
     """``labels`` is None for a distribution, whose length differs between networks."""
 
-    count: Callable[[Census, np.ndarray, np.ndarray], np.ndarray]
+    tally: Callable[[Census, np.ndarray, np.ndarray], np.ndarray]
     labels: Sequence[str] | None = None
 
 
@@ -143,7 +143,7 @@ class _Counter:
         if own is None:
             own = Evaluator(self._part.statistics, network, self._theta, ties).values
         census = Census(network, ties)
-        return [table.count(census, ties, own) for table in self._tables.values()]
+        return [table.tally(census, ties, own) for table in self._tables.values()]
 
     def frames(self, networks: list[list[np.ndarray]]) -> dict[str, pd.DataFrame]:
         by_table = zip(self._tables.items(), zip(*networks, strict=True), strict=True)
@@ -221,7 +221,7 @@ def _distribution(name: str, directed: bool) -> _Table:
         from networkx.algorithms.triads import TRIAD_NAMES
 
         labels = TRIAD_NAMES if directed else ["0", "1", "2", "3"]
-    return _Table(lambda census, ties, own: DISTRIBUTIONS[name].count(census), labels)
+    return _Table(lambda census, ties, own: DISTRIBUTIONS[name].tally(census), labels)
 
 
 def _evaluated(part: Part, statistics: list[Statistic]) -> _Table:

@@ -100,7 +100,8 @@ def simulating(model: ERGM, fit: ERGMResults | None, total: int | None = None) -
             yield bar
         except Runaway as runaway:
             suspects = model.parts[0].dependent_coefficients
-            failure = SearchFailed("runaway", fit and fit.estimate, suspects, runaway.n_ties)
+            last = fit.estimate if fit else None
+            failure = SearchFailed("runaway", last, suspects, runaway.n_ties)
             raise explain(model, failure, fit) from None
 
 

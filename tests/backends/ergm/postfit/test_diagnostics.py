@@ -1,6 +1,7 @@
 """Chain diagnostics, and what a degenerate model is told."""
 
 import copy
+from contextlib import suppress
 
 import matplotlib.pyplot as plt
 import networkx as nx
@@ -8,7 +9,7 @@ import numpy as np
 import pytest
 
 import netformula as nf
-from netformula.backends.ergm import advice, far_modes
+from netformula.backends.ergm import advice, far_modes, fitting
 from netformula.backends.ergm.postfit.diagnostics import split_rhat
 from netformula.formula.parser import read
 from tests.backends.ergm.postfit.fits import monks_fit
@@ -47,6 +48,11 @@ def test_a_sound_fit_passes_and_a_shifted_one_does_not():
     assert not shifted.ok and "not centred on the data in: edges" in shifted.verdict
 
 
+def test_a_fit_that_estimated_nothing_has_no_diagnostics():
+    with pytest.raises(nf.NetformulaError, match="No finite coefficient"):
+        nf.ergm("edges", nx.empty_graph(5)).fit().diagnostics()
+
+
 def test_a_chain_that_runs_away_is_reported():
     fit = nf.ergm("edges + gwesp", nx.gnm_random_graph(90, 150, seed=1)).fit("mple")
     fit = moved(fit, [0, 3])
@@ -72,11 +78,18 @@ def test_the_suggested_formula_fits_and_the_failure_can_be_plotted():
 
 def test_a_chain_that_leaves_only_later_is_caught(monkeypatch):
     monkeypatch.setattr(advice, "_MOST_TIES_TO_TRY", 0)
-    network = nf.datasets.florentine_business()
-    error = degenerate("edges + kstar(2)", network)
-    assert "gwdegree" in error.suggestion
-    # The search alone takes this model for sound, and only the long run shows the chains leave.
-    assert "then leave" in str(error) and error.partial.diagnostics().draws["edges"].max() > 80
+    model = nf.ergm("edges + kstar(2)", nf.datasets.florentine_business())
+
+    def fools_the_search(seed):
+        with monkeypatch.context() as patch, suppress(nf.DegeneracyError):
+            patch.setattr(fitting, "check_far_modes", lambda *_: [])
+            return model.fit(seed=seed).converged
+
+    seed = next(filter(fools_the_search, range(1, 30)))
+    with pytest.raises(nf.DegeneracyError, match="then leave") as caught:
+        model.fit(seed=seed)
+    assert "gwdegree" in caught.value.suggestion
+    assert caught.value.partial.diagnostics().draws["edges"].max() > 80
 
 
 def test_a_dense_mode_that_no_chain_reaches_is_noted(monkeypatch):

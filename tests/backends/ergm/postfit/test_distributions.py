@@ -50,7 +50,7 @@ def test_every_distribution(kind, n, density):
     census, expected = Census(network, rng.permutation(network.ties)), expected_counts(network)
     for name, distribution in DISTRIBUTIONS.items():
         if kind in distribution.kinds:
-            counts = distribution.count(census)
+            counts = distribution.tally(census)
             assert {k: counts[k] for k in np.flatnonzero(counts)} == expected[name], name
 
 

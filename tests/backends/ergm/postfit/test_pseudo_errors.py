@@ -58,6 +58,5 @@ def test_intervals_cover_the_coefficients_of_a_known_model_with_gwesp():
     for seed, network in enumerate(model.simulate(truth, 200, seed=1)):
         lower, upper = model.with_data(network).fit(seed=seed).conf_int().to_numpy().T
         covered += (lower < truth) & (truth < upper)
-    print(covered)
     for count in covered:
         assert_rate(count, 200, 0.95)
