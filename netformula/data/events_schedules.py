@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+Times = np.ndarray | float
+
 
 def ranges(starts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """All the numbers of some ranges, each with the position of its range: (owner, number)."""
@@ -27,7 +29,7 @@ class Schedule:
         """The rows that have an earlier row's key and stamp."""
         return self._order[1:][np.diff(self._codes) == 0]
 
-    def rows(self, keys: np.ndarray, times: np.ndarray | float) -> np.ndarray:
+    def rows(self, keys: np.ndarray, times: Times) -> np.ndarray:
         """The row that holds at each time: the key's first until then, and -1 if it has none."""
         numbers = np.minimum(np.searchsorted(self._keys, keys), len(self._keys) - 1)
         places = self._firsts[numbers]
@@ -61,7 +63,7 @@ class Spans:
     def always(cls, keys: np.ndarray) -> "Spans":
         return cls(keys, np.full(len(keys), -np.inf), np.full(len(keys), np.inf))
 
-    def cover(self, keys: np.ndarray, since: np.ndarray, until: np.ndarray) -> np.ndarray:
+    def cover(self, keys: np.ndarray, since: Times, until: Times) -> np.ndarray:
         """Whether each key is present for the whole of its stretch of time."""
         rows = self._schedule.rows(keys, since)
         return (rows >= 0) & (self.entry[rows] <= since) & (until <= self.exit[rows])

@@ -108,7 +108,7 @@ class Design:
         first = int(firsts[skip])
         if not self.timed:
             return first, events.times[first]
-        start = events.times[first - 1] if first else events.start
+        start = events.times[first - 1] if first or events.start is None else events.start
         if start == max(events.times[-1], events.end or -np.inf):
             raise DataError(
                 "No time passes in these events, so they have no rate. Give a start= or end=."

@@ -36,7 +36,7 @@ def prepare(design: Design) -> Callable[[int], Likelihood]:
         )
     n_rows = (
         len(design.event_moments) * (controls + 1)
-        if design.timed
+        if design.timed and controls
         else listed_sizes(design, controls).sum()
     )
     cure = limits.SAMPLE if controls is None else "Use fewer controls."

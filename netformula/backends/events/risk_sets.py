@@ -17,6 +17,7 @@ from .candidates import Candidates
 from .timeline import Timeline
 
 Pairs = tuple[np.ndarray, np.ndarray]
+Listing = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 class Members:
@@ -123,7 +124,7 @@ class RiskSet(ABC):
     def covers(self, keys: np.ndarray, at: Candidates) -> np.ndarray:
         return self.spans.cover(keys, at.timeline.as_of[at.moment], at.timeline.time[at.moment])
 
-    def listed(self, timeline: Timeline, moments: np.ndarray) -> tuple[np.ndarray, ...]:
+    def listed(self, timeline: Timeline, moments: np.ndarray) -> Listing:
         """The whole sets of some moments: (moment, sender, receiver)."""
         sizes = self.sizes(timeline, moments)
         owner, place = ranges(np.zeros_like(sizes), sizes)

@@ -9,7 +9,7 @@ from . import limits
 from .candidates import Candidates
 from .design import Design
 from .history import History
-from .risk_sets import make_risk_set
+from .risk_sets import Listing, make_risk_set
 from .statistic import columns_at
 from .timeline import Timeline
 
@@ -75,14 +75,14 @@ class _Run:
         self._ages = {
             age for memory in design.context.memories for age in memory.window or () if age
         }
-        self._listed: tuple[np.ndarray, ...] | None = None
+        self._listed: Listing | None = None
 
     def rates(self, timeline: Timeline) -> tuple[Candidates, np.ndarray, float]:
         """The moment's set, its cumulated weights, and the log of its total rate."""
         risk = self.design.risk
         if self._listed is None or risk.spans.timed or risk.by_sender:
             self._listed = risk.listed(timeline, np.arange(1))
-        at = Candidates(timeline, *self._listed, whole_sets=True)  # type: ignore[misc,arg-type]
+        at = Candidates(timeline, *self._listed, whole_sets=True)
         if not len(at):
             return at, np.empty(0), -np.inf
         utilities = columns_at(self.design.columns, at) @ self.params

@@ -1,6 +1,6 @@
 """A whole risk set as spells: evaluate each statistic only where and when it may change."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +12,7 @@ from ...estimation.conditional_logit.spells import Changes, Grid, Loading, Spell
 from ...estimation.progress import progress
 from . import limits
 from .candidates import Candidates
-from .risk_sets import AllPairs, RiskSet
+from .risk_sets import AllPairs, Pairs, RiskSet
 from .statistic import (
     ANY,
     Cells,
@@ -59,7 +59,8 @@ class SpellSets:
         lengths = np.diff(self.grid.line_start).reshape(2, -1)
         dyads = np.empty(2 * risk.n_pairs, np.uint32)
         dyads[: risk.n_pairs] = dyads[self.grid.twin] = np.arange(risk.n_pairs)
-        self.places = dict(zip(LEVELS, [*map(np.flatnonzero, lengths), dyads], strict=True))
+        places: list[np.ndarray] = [*map(np.flatnonzero, lengths), dyads]
+        self.places = dict(zip(LEVELS, places, strict=True))
         self.streams = [*(_at_risk(risk, level) for level in LEVELS), *self.statistics]
         self._require_affordable(what, cure)
 
@@ -129,7 +130,7 @@ class SpellSets:
             cells = sum(
                 np.bincount(m - first, stop - start, len(moments)) for m, start, stop in runs
             )
-            for part in limits.chunks(moments, cells):
+            for part in limits.chunks(moments, np.asarray(cells)):
                 edges = np.append(part, part[-1] + 1)
                 found = [
                     self._evaluated(*each, edges)
@@ -155,8 +156,11 @@ class SpellSets:
             # Most cells change, but the counts within them, as in log1p(decayed count), do not.
             every = places[:size].astype(np.uint32)
             moment, index = touched.repeat(size), np.tile(every, len(touched))
-            pair = (np.tile(end, len(touched)) for end in self._ends(statistic.level, every))
-            values = statistic(Candidates(self.timeline, moment, *pair, period=size)).astype(float)
+            sender, receiver = (
+                np.tile(x, len(touched)) for x in self._ends(statistic.level, every)
+            )
+            at = Candidates(self.timeline, moment, sender, receiver, period=size)
+            values = statistic(at).astype(float)
         else:
             owner, place = ranges(start, stop)
             moment, index = moments[owner], places[place].astype(np.uint32)
@@ -171,7 +175,7 @@ class SpellSets:
     def _size(self, level: Level) -> int:
         return self.risk.n_pairs if level == Level.DYAD else len(self.places[level])
 
-    def _ends(self, level: Level, index: np.ndarray) -> Iterable[np.ndarray]:
+    def _ends(self, level: Level, index: np.ndarray) -> Pairs:
         if level == Level.DYAD:
             return self.senders[index], self.receivers[index]
         return (index.astype(np.int64),) * 2
@@ -196,7 +200,7 @@ class SpellSets:
     def _partial_runs(self, level: Level, cells: Cells) -> Runs:
         moment, sender, receiver = cells
         n = self.risk.n_actors
-        if level == Level.DYAD and np.ndim(sender) and np.ndim(receiver):
+        if level == Level.DYAD and not isinstance(sender, int) and not isinstance(receiver, int):
             keys, wanted = self.keys, self.timeline.history.dyad_keys(sender, receiver)
             return moment, *_lookup(keys, wanted)
         # Tied events would otherwise list one actor's line many times over.

@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from enum import IntFlag
 from functools import reduce
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -161,7 +161,8 @@ def at_times(
     """
 
     def changes(timeline: Timeline, moments: np.ndarray) -> list[Cells]:
-        clock, side = (timeline.time, "left") if after else (timeline.as_of, "right")
+        clock = timeline.time if after else timeline.as_of
+        side: Literal["left", "right"] = "left" if after else "right"
         owner, which = ranges(
             *(np.searchsorted(times, clock[moments - lag], side) for lag in (1, 0))
         )

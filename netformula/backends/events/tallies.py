@@ -16,6 +16,8 @@ import numpy as np
 
 from ...compilation import helper, jit, subroutine
 
+Index = int | np.integer
+
 ERA = 32
 _FADE = np.append(2.0 ** (-ERA * np.arange(32.0)), 0.0)
 
@@ -59,7 +61,7 @@ def _carried(tally: Tally, earlier: int, row: int) -> float:
 
 
 @helper
-def _move(tally: Tally, low: int, high: int) -> int:
+def _move(tally: Tally, low: Index, high: int) -> int:
     """Make the totals those of the rows [low, high), and return the present era."""
     ends = tally.ends
     while ends[0] != low or ends[1] != high:
@@ -84,12 +86,12 @@ def _move(tally: Tally, low: int, high: int) -> int:
 
 
 @jit
-def move(tally: Tally, low: int, high: int) -> int:
+def move(tally: Tally, low: Index, high: int) -> int:
     return _move(tally, low, high)
 
 
 @helper
-def _total(tally: Tally, key: int, era: int, unique: bool) -> float:
+def _total(tally: Tally, key: Index, era: int, unique: bool) -> float:
     if unique:
         return 1.0 if tally.total[key] > 0 else 0.0
     return tally.total[key] * _fade(era - tally.era[key])

@@ -1,6 +1,7 @@
 """Many exponentials at once. numba calls the C library for each, which is five times as slow."""
 
 import math
+from typing import Any
 
 import numba
 import numpy as np
@@ -9,6 +10,9 @@ from ...compilation import OPTIONS, holds_compiled_code
 
 holds_compiled_code(__name__)
 
+# The options of a function that only compiled code calls, for one that needs `fastmath` too.
+INNER: dict[str, Any] = OPTIONS | {"no_cpython_wrapper": True, "_nrt": False}
+
 _TAYLOR = tuple(1 / math.factorial(k) for k in range(13, -1, -1))
 # Adding this rounds to a whole number, and leaves a float's biased exponent in the low bits.
 _ROUNDER = 1.5 * 2**52 + 1023
@@ -16,7 +20,7 @@ _LOG_2_HIGH, _LOG_2_LOW = 0.6931471803691238, 1.9082149292705877e-10
 _UNDERFLOW = -708.0
 
 
-@numba.njit(fastmath={"contract"}, no_cpython_wrapper=True, _nrt=False, **OPTIONS)
+@numba.njit(fastmath={"contract"}, **INNER)
 def exponentiate(values: np.ndarray, largest: float) -> None:
     """Replace each value by exp(value - largest), to within a rounding or two."""
     for index in range(len(values)):

@@ -14,7 +14,7 @@ import numba
 import numpy as np
 
 from ...compilation import OPTIONS, helper, prepare_cache
-from .exponentials import exponentiate
+from .exponentials import INNER, exponentiate
 
 SENDER, RECEIVER, DYAD = range(3)
 _ALL_LEVELS = 7
@@ -71,7 +71,7 @@ def _entry_point(function: Any) -> Any:
     return numba.njit(cache=prepare_cache(function), **options)(function)
 
 
-@numba.njit(fastmath={"reassoc", "contract"}, no_cpython_wrapper=True, _nrt=False, **OPTIONS)
+@numba.njit(fastmath={"reassoc", "contract"}, **INNER)
 def _weighted_dot(weights: np.ndarray, left: np.ndarray, right: np.ndarray) -> float:
     total = 0.0
     for k in range(len(weights)):

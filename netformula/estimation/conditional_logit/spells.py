@@ -89,12 +89,12 @@ class Batch(NamedTuple):
     row_shares: Array  # steps by senders: the probability of each sender's row
     row_sums: Array  # and the sum of probability times column over the row
 
-    def spread(self, weights: Array) -> Array:
+    def spread(self, weights: Array) -> np.ndarray:
         """The sum of the columns' covariances, with a weight for each step."""
         if len(self.loads) == 1:
             return self.loads[0].T @ np.tensordot(weights, self.moments, 1) @ self.loads[0]
         weighted = weights[:, None, None] * self.loads
-        return np.tensordot(weighted, self.moments @ self.loads, [(0, 1), (0, 1)])
+        return np.tensordot(weighted, self.moments @ self.loads, ((0, 1), (0, 1)))
 
     def variances(self) -> Array:
         """Steps by columns."""

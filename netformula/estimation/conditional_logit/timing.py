@@ -23,12 +23,12 @@ class Pieces(NamedTuple):
     means: Array
     spread: Callable[[Array], Array | float]
 
-    def totals(self, count: int) -> tuple[Array, Array]:
+    def totals(self, count: int) -> tuple[np.ndarray, Array]:
         """Each owner's cumulated rate, and its gradient."""
         weighted = self.exposures[:, None] * self.means
         return np.bincount(self.owner, self.exposures, count), sums_by(self.owner, weighted, count)
 
-    def curvature(self, factors: Array) -> Array:
+    def curvature(self, factors: np.ndarray) -> Array:
         """The second derivative of the owners' cumulated rates, added with a factor for each."""
         weights = self.exposures * factors[self.owner]
         return self.spread(weights) + (self.means.T * weights) @ self.means

@@ -64,6 +64,7 @@ def test_running_sums_on_a_table_large_enough_to_be_updated_in_place(formula):
 
 @pytest.mark.parametrize("risk_set", ["full", "active"])
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.slow
 def test_counts_within_a_transform_of_decay_are_carried_forward(kind, risk_set):
     definitions, options = KINDS[kind]
     formula = " + ".join(f"log1p({term} + inertia)" for term in definitions)
@@ -188,6 +189,7 @@ def timed():
     return model, poisson_rows(events, present, {"window": (0.75, 6.25)})
 
 
+@pytest.mark.slow
 def test_exact_timing_splits_the_waits_wherever_anything_changes(timed):
     model, rows = timed
     count, duration, x = rows[:, 3], rows[:, 4], rows[:, 5:]
@@ -218,6 +220,7 @@ def sandwich(fit_information, scores):
     return bread @ centred.T @ centred @ bread * len(scores) / (len(scores) - 1)
 
 
+@pytest.mark.slow
 def test_clustered_errors_under_exact_timing(timed):
     model, rows = timed
     fit = model.fit(cluster="sender")
@@ -307,6 +310,7 @@ def test_within_set_standard_deviations(options):
 
 
 @pytest.mark.parametrize("options", FORMS[:4], ids=str)
+@pytest.mark.slow
 def test_small_chunks_on_disk_give_the_same_fit(options, monkeypatch):
     def fit():
         return nf.rem(

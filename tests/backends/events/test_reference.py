@@ -44,6 +44,7 @@ def model_of(case, formula, **options):
     return nf.rem(formula, events, process=PROCESSES[case["model"]], **options)
 
 
+@pytest.mark.slow
 def test_statistics():
     for case in reference_json("events/statistics.json"):
         # remstats measures decay from the previous event under either timing.
@@ -57,6 +58,7 @@ def test_statistics():
     [case for case in reference_json("events/fits.json") if case["id"] not in SPLIT_WAITS],
     ids=lambda case: case["id"],
 )
+@pytest.mark.slow
 def test_fits(case):
     fit = model_of(case, case["formula"], skip=case["first"] - 1).fit()
     assert np.abs((fit.params - case["coef"]) / case["se"]).max() < 1e-4

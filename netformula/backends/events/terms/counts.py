@@ -160,6 +160,7 @@ _register(
     ONE_MODE,
     "activity + popularity",
 )
+_function: Any
 for _name, _function, _equal, _what in [
     ("degreeMin", np.minimum, 1, "The smaller of"),
     ("degreeMax", np.maximum, 1, "The larger of"),

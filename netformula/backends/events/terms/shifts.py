@@ -6,6 +6,7 @@ of them matches.
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -70,6 +71,7 @@ def _sender_is_new(context: Context, memory: Memory) -> Statistic:
     return transformed(np.logical_not, actor_total(Level.SENDER, BOTH, memory))
 
 
+_make: Any
 for _name, _make, _kinds, _next in [
     ("psABAB", partial(_same_pair, False), (), "A -> B again"),
     ("psABBA", partial(_same_pair, True), DIRECTED, "B -> A"),
