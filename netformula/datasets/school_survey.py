@@ -63,9 +63,9 @@ def school_model() -> TrueModel:
     """The ``formula``, ``constraints`` and ``params`` that `school` was drawn from.
 
     ``M.older.F`` counts ties from a boy to a girl in a higher grade. Each student names at most
-    five of each sex. The terms, and the coefficients of popularity and mixing, are those of a school
-    of the Add Health study in the source below. The coefficient of edges is lower, and the last
-    four are milder, so that the chains mix well and a fit takes seconds.
+    five of each sex. The terms, and the coefficients of popularity and mixing, are those of the
+    Add Health school in the source below. The coefficient of edges is lower, and the last four
+    are milder, so that the chains mix well and a fit takes seconds.
 
     Handcock, M. S. and Gile, K. J. (2009). Modeling networks from partially-observed network data.
     Slides, MURI-UCI, 24 April 2009.

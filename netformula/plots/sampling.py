@@ -52,8 +52,8 @@ def draw_over_rates(table: pd.DataFrame, along: str, across: str, ax: Any) -> Fi
     for one, (term, rows) in zip(axes, terms, strict=True):
         for number, (rate, line) in enumerate(rows.sort_values(along).groupby(across)):
             x, color = line[along].to_numpy(), style.color(number)
-            look = {"color": color, "marker": style.marker(number), "markersize": 4}
-            one.plot(x, line["estimate"].to_numpy(), label=f"{rate:g}", **look)
+            y, marker = line["estimate"].to_numpy(), style.marker(number)
+            one.plot(x, y, label=f"{rate:g}", color=color, marker=marker, markersize=4)
             one.fill_between(x, line["lower"], line["upper"], color=color, alpha=0.12, linewidth=0)
         low, high = one.get_ylim()
         if low < 0 < high:
