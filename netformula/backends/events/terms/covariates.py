@@ -157,4 +157,7 @@ def _of_events(context: Context, x: Any) -> Attribute:
         require_complete(column, "event table")
         if column.dtype.kind in "mM":
             table[name] = events.clock.numbers(column, "event table")
-    return node_attribute(table.reset_index(drop=True), x, ids=events.row_labels)
+    attribute = node_attribute(table.reset_index(drop=True), x, ids=events.row_labels)
+    if not len(attribute.values):
+        raise FormulaError(f"{x} uses no column of the event table.")
+    return attribute
