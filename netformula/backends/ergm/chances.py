@@ -14,6 +14,7 @@ from netformula.estimation.newton import Array
 from netformula.estimation.worst_case import Mask
 
 _SPACING = 2.0
+_LEAST_SHARE = 0.5  # of the draws that reweighting must leave in effect
 _IMPOSSIBLE = -30.0  # stands for the logarithm of zero
 
 
@@ -58,10 +59,25 @@ class SimulatedChances(ConditionalLogit):
         seeds: np.random.SeedSequence,
         n_draws: int,
     ) -> None:
-        self.weights, self._drawn_at = np.ones(len(parts)), theta[free]
-        draws = np.array([_draws(part, theta, seeds, n_draws) for part in parts])
-        self._evidence, statistics = draws[..., -1], draws[..., :-1][..., free]
+        self.weights, self._free, self._n_draws = np.ones(len(parts)), free, n_draws
+        self._ensembles = [Ensemble([_watched(part)], seeds, guarded=False) for part in parts]
+        self._draw(theta)
+
+    def move_to(self, theta: Array) -> bool:
+        """Draw again if reweighting to theta would waste too many draws, and say whether it did."""
+        tilt = self._statistics @ (theta[self._free] - self._drawn_at)
+        weights = np.exp(tilt - tilt.max(axis=1, keepdims=True))
+        stale = np.min(weights.mean(axis=1) ** 2 / (weights**2).mean(axis=1)) < _LEAST_SHARE
+        if stale:
+            self._draw(theta)
+        return bool(stale)
+
+    def _draw(self, theta: Array) -> None:
+        arguments = np.append(theta, 0.0), self._n_draws, _SPACING, 12 * _SPACING
+        draws = np.array([np.vstack(list(each.draw(*arguments).free)) for each in self._ensembles])
+        self._evidence, statistics = draws[..., -1], draws[..., :-1][..., self._free]
         self._statistics = statistics - statistics.mean(axis=1, keepdims=True)
+        self._drawn_at = theta[self._free]
         self._latest: tuple[bytes, Moments] | None = None
 
     def moments(self, theta: Array) -> Moments:
@@ -87,8 +103,8 @@ def _moments(values: Array, scores: Array, informations: Array) -> Moments:
     return Moments(values, scores, lambda weights: np.einsum("m,mjk->jk", weights, informations))
 
 
-def _draws(part: Part, theta: Array, seeds: np.random.SeedSequence, n_draws: int) -> Array:
-    """A row for each draw: its statistics, then the log-probability of the data given it."""
+def _watched(part: Part) -> Part:
+    """With one more statistic: the log-probability of the data, given the true network."""
     network = part.network
     false_positive, false_negative = part.misreport or (0.0, 0.0)
     # By what was reported (no tie, a tie) and by the truth.
@@ -103,7 +119,4 @@ def _draws(part: Part, theta: Array, seeds: np.random.SeedSequence, n_draws: int
         default=denied[1] - denied[0],
     )
     evidence = replace(evidence, empty=n_denied * denied[0] + network.n_edges * reported[0])
-    watched = replace(as_if_known(part), statistics=[*part.statistics, evidence])
-    ensemble = Ensemble([watched], seeds, guarded=False)
-    draws = ensemble.draw(np.append(theta, 0.0), n_draws, _SPACING, 12 * _SPACING).free
-    return draws.reshape(-1, draws.shape[2])
+    return replace(as_if_known(part), statistics=[*part.statistics, evidence])

@@ -25,7 +25,6 @@ from netformula.backends.ergm.regression import Regression
 from netformula.backends.ergm.sampler.chains import Runaway
 from netformula.backends.ergm.sampler.ensemble import Ensemble
 from netformula.errors import EstimationError, NetformulaError, listing
-from netformula.estimation.conditional_logit import ConditionalLogit
 from netformula.estimation.newton import Array, Evaluation, Objective, covariance
 from netformula.estimation.worst_case import (
     ExactSurface,
@@ -138,14 +137,16 @@ class SimulatedSurface(_Units):
         self._model, self._precision = model, precision
         self.resolution = 2 * _ROUGH * precision
         self._likely = [part for part in model.parts if may_be_likely(part, self.nominal.origin)]
-        self._chances: ConditionalLogit | None = None
+        self._chances: SimulatedChances | None = None
+        if self._likely:
+            arguments = self.nominal.theta, self.free, self._seeds, 3 * self._n_draws
+            self._chances = SimulatedChances(self._likely, *arguments)
         self._spacing = self.nominal.estimate.spacing if self.nominal.estimate else 1.0
         self._ensemble = Ensemble(model.parts, self._seeds)
         self._observed_states = self._ensemble.states()
 
     def origin(self) -> Optimum:
         params = self.nominal.theta[self.free]
-        self._estimate_chances(params)
         at_maximum = 0.0, np.zeros(len(params)), self._information
         _, gradient, information = self._worst_case(lambda _: at_maximum, params, 0.0)
         return Optimum(params, None, gradient, information, self._middle())
@@ -194,20 +195,19 @@ class SimulatedSurface(_Units):
     def _search_from(self, goal: Goal, params: Array) -> Estimate:
         theta, free = self._theta(params), self.free.copy()
         free[self.free] = goal.moving
+        if self._chances:
+            self._chances.move_to(theta)
         if not free.any():
-            self._estimate_chances(params)
             return self._unsearched(theta)
         search, loss = Search(self._ensemble, self._spacing), over_moving(self._loss, goal.moving)
 
         def maximiser(local: Objective, start: Array) -> Array:
             return goal.maximize(lambda params, r: _added(local(params), loss(params, r)), start)
 
-        if self._likely:
-            # The last fit's probabilities will do to get near, where new ones are drawn.
-            theta = search.run(theta, free, None, maximiser).theta
-            self._estimate_chances(theta[self.free])
         precision = self._precision * (_ROUGH if goal.rough else _FINE)
         estimate = search.run(theta, free, precision, maximiser)
+        if self._chances and self._chances.move_to(estimate.theta):
+            estimate = search.run(estimate.theta, free, precision, maximiser)
         self._spacing = search.spacing
         return estimate
 
@@ -223,11 +223,6 @@ class SimulatedSurface(_Units):
         theta = self.nominal.theta
         theta[self.free] = params
         return theta
-
-    def _estimate_chances(self, params: Array) -> None:
-        if self._likely:
-            theta, n_draws = self._theta(params), 3 * self._n_draws
-            self._chances = SimulatedChances(self._likely, theta, self.free, self._seeds, n_draws)
 
     def _loss(self, params: Array, r: float) -> Evaluation:
         """What the worst case adds to the log-likelihood."""
