@@ -255,8 +255,8 @@ def test_errors_say_which(formula, waves, options, words):
 
 @pytest.mark.slow
 def test_coefficients_are_recovered_from_a_panel():
-    fit = nf.tergm(examples.PANEL, examples.panel(80, 8, seed=2)).fit(seed=1, precision=0.1)
-    assert np.all(np.abs(fit.params - examples.panel_params(80)) < 3.5 * fit.bse)
+    fit = nf.tergm(examples.PANEL, examples.panel(40, 40, seed=2)).fit(seed=1, precision=0.1)
+    assert np.all(np.abs(fit.params - examples.panel_params(40)) < 3.5 * fit.bse)
     assert fit.bse.max() < 0.25
 
 
