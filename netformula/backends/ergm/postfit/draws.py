@@ -1,5 +1,6 @@
 """Nearly independent draws of one network, with burn-in and spacing found by measurement."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
@@ -18,9 +19,15 @@ Measured = TypeVar("Measured")
 
 _PILOT_DRAWS = 48  # of each chain
 _TRUSTED_TIME = 4.0  # a longer correlation time, in draws, is underestimated by so short a run
-_TIMES_APART = 1.5  # leaves a correlation of exp(-3) between neighbouring draws
-_PILOT_SHARE, _LONGEST_PILOT = 0.25, 2_000  # many draws repay a surer measurement
+_LEFT_CORRELATION = 0.05  # between neighbouring draws
+_PILOT_SHARE, _LONGEST_PILOT = 0.5, 4_000  # many draws repay a surer measurement
 _LONGEST_SWEEPS, _LONGEST_STEPS = 2_000, 300_000
+
+
+def _draws_apart(time: float) -> float:
+    """The lag that leaves little correlation, if it fades geometrically with this total time."""
+    lag_one = max((time - 1) / (time + 1), _LEFT_CORRELATION)
+    return math.log(_LEFT_CORRELATION) / math.log(lag_one)
 
 
 class Draws:
@@ -114,10 +121,11 @@ class Draws:
             if time <= _TRUSTED_TIME:
                 wanted = int(min(_PILOT_SHARE * nsim, _LONGEST_PILOT)) // self.n_chains
                 if wanted >= 2 * _PILOT_DRAWS:
-                    shares = [wanted - _PILOT_DRAWS] * self.n_chains
-                    longer = self._measure(shares, interval, self._probe)
-                    time = correlation_time(np.hstack([np.array(pilot), np.array(longer)]))
-                return int(_TIMES_APART * time * interval)
+                    # Closer draws resolve the time, where distant ones measure mostly noise.
+                    interval = max(int(time * interval / (_TRUSTED_TIME + 1)), 1)
+                    pilot = self._measure([wanted] * self.n_chains, interval, self._probe)
+                    time = correlation_time(np.array(pilot))
+                return int(_draws_apart(time) * interval)
             longest = max(_LONGEST_SWEEPS * self._sweep(), _LONGEST_STEPS)
             if interval >= longest:
                 raise DegeneracyError(
