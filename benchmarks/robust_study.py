@@ -76,7 +76,7 @@ def one_run(seed: int) -> list[dict[str, object]]:
     return rows
 
 
-def main(runs: int = 20) -> None:
+def main(runs: int = 12) -> None:
     table = pd.DataFrame([row for seed in range(runs) for row in one_run(seed)])
     groups = table.groupby(["errors", "alpha", "tolerance"], sort=False)
     means, errors = groups.mean().astype(float), groups.sem().astype(float)
