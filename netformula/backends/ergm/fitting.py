@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -41,20 +42,38 @@ def fit_regression(model: ERGM, pseudo: bool) -> ERGMResults:
         # A sample of the dyads saves most passes over all of them.
         whole = Regression(model.parts, pseudo=pseudo)
         theta = whole.with_infinite(theta, free & part.linear)
-        theta, regression = _maximize(model, regression, theta, free)[0], whole
+        theta, regression = _maximize_within_bounds(model, regression, theta, free)[0], whole
     else:
         theta = regression.with_infinite(theta, free & part.linear)
-    theta, maximum = _maximize(model, regression, theta, free)
-    estimated = free & np.isfinite(theta)
+    theta, maximum, inside = _maximize_within_bounds(model, regression, theta, free)
     return results_at(
         model,
         theta,
-        estimated,
+        inside & np.isfinite(theta),
         maximum.information,
+        bounded=free & ~inside,
         method="mple" if pseudo else "exact",
         llf=maximum.value,
         llf_kind="pseudo" if pseudo else "full",
     )
+
+
+def _maximize_within_bounds(
+    model: ERGM, regression: Regression, theta: np.ndarray, free: np.ndarray
+) -> tuple[np.ndarray, Maximum, np.ndarray]:
+    """The maximum may hold one coefficient on a bound. Also returns which are not held."""
+    try:
+        return *_maximize(model, regression, theta, free), free
+    except EstimationError:
+        for outward, bounds in zip((-1, 1), model.parts[0].bounds, strict=True):
+            for place in np.flatnonzero(free & np.isfinite(bounds)):
+                held = np.arange(len(theta)) == place
+                with suppress(EstimationError):
+                    start = np.where(held, bounds, theta)
+                    found, maximum = _maximize(model, regression, start, free & ~held)
+                    if outward * regression.evaluate(found)[1][place] > 0:
+                        return found, maximum, free & ~held
+        raise
 
 
 def _maximize(
@@ -138,10 +157,7 @@ def fit_monte_carlo(
                 options |= {"estimate": last, "converged": False}
                 partial = results_at(model, last.theta, last.free, last.information, **options)
             raise explain(model, failure, partial) from None
-    if (bounded := free & ~estimate.free).any():
-        names = np.array(model.exog_names)[bounded]
-        options["status"] = options.get("status", {}) | dict.fromkeys(names, "bound")
-        options["notes"] += [f"The other standard errors take {listing(names)} as known."]
+    options["bounded"] = free & ~estimate.free
     return results_at(
         model, estimate.theta, estimate.free, estimate.information, estimate=estimate, **options
     )
@@ -192,12 +208,16 @@ def results_at(
     cov = np.full((len(theta),) * 2, np.nan)
     cov[np.ix_(free, free)] = covariance(information)
     status = dict.fromkeys(names[model.offsets], "offset") | options.pop("status", {})
+    bounded = names[options.pop("bounded", [])]
+    status |= dict.fromkeys(bounded, "bound")
     params = pd.Series(theta, names)
     params[[name for name in status if status[name] == "constrained"]] = np.nan
     if estimate := options.get("estimate"):
         options["mc_se"] = np.full(len(theta), np.nan)
         options["mc_se"][free] = estimate.mc_se
     notes = [*model.notes, *options.pop("notes", [])]
+    if len(bounded):
+        notes.append(f"The other standard errors take {listing(bounded)} as known.")
     return model.results_class(
         model,
         params,

@@ -47,7 +47,7 @@ def problem(model: ERGM, by_actor: Any) -> Problem:
     if not part.linear.all():
         curved = listing(compress(names, ~part.linear))
         raise NetformulaError(
-            f"nf.robust does not take an estimated decay ({curved}): "
+            f"nf.robust does not take an estimated decay or a nonlinear Curve ({curved}): "
             "the statistic then changes with the coefficients, which gives the worst case another "
             "form. Fix the decay, for example at its estimate, with fixed=TRUE."
         )

@@ -202,6 +202,16 @@ def test_classes_of_far_dyads_stand_for_them_in_a_pseudo_likelihood(kind, formul
     assert found == pytest.approx(matrix[free] @ log_odds - np.logaddexp(0, log_odds).sum())
 
 
+def test_a_bound_that_binds_gives_the_fit_with_an_offset_there():
+    monks = nf.datasets.sampson()
+    curve = "Curve(~nodematch('group'), 'same', 'rep', maxpar=1)"
+    bounded = nf.ergm(f"edges + {curve}", monks).fit()
+    fixed = nf.ergm("edges + offset(nodematch('group'))", monks, offset=[1]).fit()
+    assert bounded.params.to_numpy() == pytest.approx(fixed.params.to_numpy())
+    assert bounded.bse.to_numpy() == pytest.approx(fixed.bse.to_numpy(), nan_ok=True)
+    assert "as known" in str(bounded.summary())
+
+
 def test_edges_on_a_hundred_thousand_nodes_need_no_row_per_dyad():
     n = 100_000
     ring = pd.DataFrame({"source": np.arange(n), "target": (np.arange(n) + 1) % n})
