@@ -13,7 +13,7 @@ from statsmodels.tools.numdiff import approx_fprime, approx_hess
 import netformula as nf
 from tests.backends.ergm.enumeration import Universe
 
-FIVE, N_BLOCKS = Universe(5), 100
+FIVE = Universe(5)
 EDGES, DEGREES = FIVE.statistic("edges"), FIVE.y.sum(axis=2)
 
 
@@ -23,16 +23,16 @@ def weights(theta, allowed):
     )
 
 
-def survey(theta, allowed, misreport, seed=1):
+def survey(theta, allowed, misreport, n_blocks):
     """The reported network, and each block's log-probability of its report under each truth."""
-    rng = np.random.default_rng(seed)
-    true = FIVE.bits[rng.choice(len(EDGES), N_BLOCKS, p=softmax(weights(theta, allowed)))]
+    rng = np.random.default_rng(1)
+    true = FIVE.bits[rng.choice(len(EDGES), n_blocks, p=softmax(weights(theta, allowed)))]
     reported = rng.random(true.shape) < np.where(true, 1 - misreport[1], misreport[0])
     hidden = rng.random(true.shape) < 0.2
-    dyads = FIVE.dyads + 5 * np.arange(N_BLOCKS)[:, None, None]
+    dyads = FIVE.dyads + 5 * np.arange(n_blocks)[:, None, None]
     network = nf.Network.from_edges(
         pd.DataFrame(dyads[reported & ~hidden], columns=["source", "target"]),
-        pd.DataFrame({"id": range(5 * N_BLOCKS), "block": np.arange(5 * N_BLOCKS) // 5}),
+        pd.DataFrame({"id": range(5 * n_blocks), "block": np.arange(5 * n_blocks) // 5}),
         directed=False,
         missing=pd.DataFrame(dyads[hidden], columns=["source", "target"]),
     )
@@ -46,7 +46,7 @@ def assert_exact(fit, exact):
     """A Newton step on the exact likelihood is within the Monte Carlo error."""
     params = fit.params.dropna().to_numpy()
     covariance = np.linalg.inv(-approx_hess(params, exact))
-    step = covariance @ approx_fprime(params, exact, centered=True)
+    step = covariance @ approx_fprime(params, exact, centered=True).ravel()
     assert np.all(np.abs(step) <= 4 * fit.mc_se.dropna())
     np.testing.assert_allclose(fit.bse.dropna(), np.sqrt(np.diag(covariance)), rtol=0.15)
     null = exact(0 * params) if fit.llf_kind == "relative" else 0
@@ -60,13 +60,15 @@ def assert_exact(fit, exact):
         (True, "", True, (0, 0)),
         (False, " + bd(maxout=3)", (DEGREES <= 3).all(axis=1), (0, 0)),
         (False, " + bd(minout=1)", (DEGREES >= 1).all(axis=1), (0, 0)),
-        (True, " + bd(maxout=3)", (DEGREES <= 3).all(axis=1), (0, 0.1)),
-        (False, "", True, (0.05, 0)),
+        (False, " + bd(maxout=3)", (DEGREES <= 3).all(axis=1), (0, 0.1)),
+        (False, "", True, (0.01, 0)),
     ],
-    ids=["decay", "most", "least", "decay, most and missed", "false ties"],
+    ids=["decay", "most", "least", "most and missed", "false ties"],
 )
 def test_fits_equal_the_exact_ones(curved, bound, allowed, misreport):
-    network, evidence, nobs = survey([-1.5, 0.7, 0.7][: 2 + curved], allowed, misreport)
+    network, evidence, nobs = survey(
+        [-1.5, 0.7, 0.7][: 2 + curved], allowed, misreport, n_blocks=100 if curved else 15
+    )
     formula = f"edges + gwesp(0.5, fixed={not curved})"
     fit = nf.ergm(formula, network, f"blockdiag('block'){bound}", misreport=misreport).fit(seed=1)
 

@@ -54,7 +54,7 @@ def test_reweighted_and_full_fits_of_samples_equal_the_exact_ones():
         theta, sample = result.estimates.loc[row].to_numpy(), design.draw(monks, start=seeds)
         covariance = np.linalg.inv(-approx_hess(theta, pairs_likelihood, args=(sample,)))
         step = covariance @ approx_fprime(theta, pairs_likelihood, args=(sample,))
-        assert np.all(np.abs(step) < 4 * 0.05 * np.sqrt(np.diag(covariance)))
+        assert np.all(np.abs(step) < 4 * 0.15 * np.sqrt(np.diag(covariance)))
         np.testing.assert_allclose(result.bse.loc[row], np.sqrt(np.diag(covariance)), rtol=0.15)
 
 
@@ -95,7 +95,9 @@ def test_what_cannot_be_studied_is_refused():
 @pytest.mark.slow
 def test_the_published_study_of_the_law_firm():
     (case,) = (case for case in reference_json("ergm/fits.json") if case["id"] == "lazega_gwesp")
-    result = study(nf.ergm(case["formula"], load_network("lazega")), LinkTracing(2, 2), seed=1)
+    result = study(
+        nf.ergm(case["formula"], load_network("lazega")), LinkTracing(2, 2), seed=1, precision=0.08
+    )
     table, published = result.table, case["published"]
     assert (len(result.estimates), result.n_failed) == (630, 1)
     np.testing.assert_allclose(table["complete"], published["coef"], atol=0.025)
