@@ -47,7 +47,7 @@ def assert_exact(fit, exact):
     params = fit.params.dropna().to_numpy()
     covariance = np.linalg.inv(-approx_hess(params, exact))
     step = covariance @ approx_fprime(params, exact, centered=True).ravel()
-    assert np.all(np.abs(step) <= 4 * fit.mc_se.dropna())
+    assert np.all(np.abs(step).ravel() <= 4 * fit.mc_se.dropna())
     np.testing.assert_allclose(fit.bse.dropna(), np.sqrt(np.diag(covariance)), rtol=0.15)
     null = exact(0 * params) if fit.llf_kind == "relative" else 0
     assert abs(fit.llf - exact(params) + null) <= 4 * fit.llf_mc_se
