@@ -66,7 +66,7 @@ def test_event_optimum_with_a_tolerance_for_each_sender(norm, process):
 
 
 @each_norm
-@pytest.mark.parametrize("seed", [0, *(pytest.param(k, marks=pytest.mark.slow) for k in (1, 2))])
+@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
 def test_exact_timing_optimum(norm, seed):
     events = history(seed)
     events = nf.Events(

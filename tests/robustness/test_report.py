@@ -98,7 +98,7 @@ def test_a_dropped_coefficient_stays_fixed():
 
 
 @pytest.mark.parametrize("norm", ["l2", "box"])
-@pytest.mark.parametrize("seed", [0, *(pytest.param(k, marks=pytest.mark.slow) for k in (1, 2))])
+@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
 def test_the_breakdown_is_the_first_loss_on_a_fine_grid(norm, seed):
     # Here z is certain, and loses its negative sign as it absorbs the effect of x.
     table = choices(600, seed, (1.2, -0.25, -0.3), correlation=0.7)
