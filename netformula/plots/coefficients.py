@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -51,13 +51,23 @@ def draw_coefficients(
 
 def _draw_series(ax: Axes, frame: pd.DataFrame, number: int, ratios: bool) -> object:
     color = style.color(number)
-    look = {"color": color, "marker": style.marker(number), "markersize": 5, "linestyle": ""}
+    look: dict[str, Any] = {
+        "color": color,
+        "marker": style.marker(number),
+        "markersize": 5,
+        "linestyle": "",
+    }
     placed = np.isfinite(frame["estimate"]) & ((frame["estimate"] > 0) | (not ratios))
     free = frame[placed & (frame["remark"] == "")]
     ax.hlines(free["y"], free["lower"], free["upper"], color=color, linewidth=1.6)
     (handle,) = ax.plot(free["estimate"].to_numpy(), free["y"].to_numpy(), **look)
 
-    text = {"textcoords": "offset points", "va": "center", "fontsize": "small", "color": color}
+    text: dict[str, Any] = {
+        "textcoords": "offset points",
+        "va": "center",
+        "fontsize": "small",
+        "color": color,
+    }
     for row in frame[placed & (frame["remark"] != "")].itertuples():
         ax.plot(row.estimate, row.y, markerfacecolor="white", **look)
         ax.annotate(row.remark, (row.estimate, row.y), (6, 0), **text)

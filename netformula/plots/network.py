@@ -45,7 +45,11 @@ def draw_network(
 
     colors, variants, entries = _colors(ax, color, mode)
     shapes = SHAPES[mode, variants]
-    outline = {"edgecolors": "#333333", "linewidths": 0.4 if n < 3000 else 0, "zorder": 2}
+    outline: dict[str, Any] = {
+        "edgecolors": "#333333",
+        "linewidths": 0.4 if n < 3000 else 0,
+        "zorder": 2,
+    }
     for shape in np.unique(shapes):
         at = shapes == shape
         ax.scatter(xy[at, 0], xy[at, 1], areas[at], colors[at], marker=shape, **outline)
@@ -111,7 +115,7 @@ def _draw_arrowheads(
     outline = length * np.array([0, -1 + 0.33j, -1 - 0.33j]) - np.sqrt(areas[ties[:, 1:]]) / 2
     corners = outline * np.exp(1j * np.angle(step))[:, None] / 72
     heads = PolyCollection(
-        np.stack([corners.real, corners.imag], axis=-1),
+        list(np.stack([corners.real, corners.imag], axis=-1)),
         offsets=xy[ties[:, 1]],
         offset_transform=ax.transData,
         transform=ax.figure.dpi_scale_trans,
@@ -126,7 +130,12 @@ def _draw_labels(ax: Axes, xy: np.ndarray, labels: pd.Series, areas: np.ndarray)
     from matplotlib.patheffects import withStroke
 
     halo = [withStroke(linewidth=2, foreground="white")]
-    look = {"textcoords": "offset points", "ha": "center", "fontsize": 8, "path_effects": halo}
+    look: dict[str, Any] = {
+        "textcoords": "offset points",
+        "ha": "center",
+        "fontsize": 8,
+        "path_effects": halo,
+    }
     for node in np.flatnonzero(labels.notna()):
         above = (0, np.sqrt(areas[node]) / 2 + 2)
         ax.annotate(style.literal(labels.iloc[node]), xy[node], above, **look)

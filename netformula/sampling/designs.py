@@ -100,6 +100,7 @@ class LinkTracing(StoredFields):
 
     def draw_seeds(self, n_nodes: int, rng: np.random.Generator) -> np.ndarray:
         if self.seeds is None:
+            assert self.probability is not None
             return np.flatnonzero(rng.random(n_nodes) < self.probability)
         return np.sort(rng.choice(n_nodes, self.seeds, replace=False))
 

@@ -52,7 +52,9 @@ def estimate_attributes(
     network = as_network(sample)
     inclusion = Inclusion(network, design)
     answers = network.nodes[inclusion.respondents]
-    names = list(dict.fromkeys(columns)) if isinstance(columns, list | tuple) else [columns]
+    names: list[Any] = (
+        list(dict.fromkeys(columns)) if isinstance(columns, list | tuple) else [columns]
+    )
     for name in names or [None]:
         if not isinstance(name, str) or name not in answers:
             raise DataError(f"The nodes have no attribute {name!r}.{did_you_mean(name, answers)}")

@@ -70,7 +70,8 @@ class Design:
         if self._kept is not None:
             yield from self._kept
             return
-        kept, size = [], 0
+        kept: list[Rows] = []
+        size = 0
         for dyads, counts, ties in self._dyads():
             rows = self._rows(dyads, counts, ties, merge=size < _KEPT_BYTES)
             size += 8 * (rows.changes.size + 3 * len(rows.counts))

@@ -63,7 +63,8 @@ def by_terms(context: Context, fix: Quoted | None = None, vary: Quoted | None = 
     """Fix the dyads that change a term of ``fix``, or all but those that change one of ``vary``."""
     if not all(f is None or isinstance(f, Quoted) for f in (fix, vary)) or not any((fix, vary)):
         raise FormulaError('Dyads needs a formula, as in Dyads(fix=~nodematch("group")).')
-    return _mask(fix and context.build(fix.terms()), context.build(vary.terms()) if vary else [])
+    fixed = context.build(fix.terms()) if fix else None
+    return _mask(fixed, context.build(vary.terms()) if vary else [])
 
 
 @CONSTRAINTS.term("blocks")
