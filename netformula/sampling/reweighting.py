@@ -29,14 +29,14 @@ def can_reweight(complete: ERGMResults) -> bool:
 def reweighted_fit(
     complete: ERGMResults, model: ERGM, seed: int, precision: float
 ) -> np.ndarray | None:
-    """Rows of estimates, standard errors and Monte Carlo errors, or None if a full fit is needed.
+    """Rows of estimates and Monte Carlo errors, or None if a full fit is needed.
 
     ``model`` is that of the ``complete`` fit, of a sample of its network.
     """
     estimate, part = complete.estimate, model.parts[0]
     assert estimate is not None
     theta, free = estimate.trace[-1], estimate.free
-    columns = np.full((3, len(theta)), np.nan)
+    columns = np.full((2, len(theta)), np.nan)
     try:
         draws = Draws(given_data(part), theta, np.random.SeedSequence(seed), n_chains=_CHAINS)
         given = draws.statistics(_CHAINS * _DRAWS) @ part.jacobian(theta)
@@ -52,5 +52,5 @@ def reweighted_fit(
     if local.length(maximum.params - theta[free]) > _FARTHEST or not all(mc_se <= precision * se):
         return None
     columns[0] = complete.params
-    columns[:, free] = maximum.params, se, mc_se
+    columns[:, free] = maximum.params, mc_se
     return columns

@@ -35,7 +35,7 @@ _FAR_PRECISION_FACTOR = 3
 class _Outcome(NamedTuple):
     dyads: int
     ties: int
-    columns: np.ndarray  # rows of estimates, standard errors and Monte Carlo errors
+    columns: np.ndarray  # rows of estimates and Monte Carlo errors
     divergence: float
     problem: str
 
@@ -94,7 +94,7 @@ def require_one_network(model: Any, what: str) -> None:
 
 
 def _columns(fit: ERGMResults) -> np.ndarray:
-    return np.array([fit.params, fit.bse, fit.mc_se])
+    return np.array([fit.params, fit.mc_se])
 
 
 def _fit_sample(
@@ -117,14 +117,14 @@ def _fit_sample(
         if len(infinite := names[np.isinf(columns[0]) & np.isfinite(complete.theta)]):
             raise EstimationError(f"The estimate of {listing(infinite)} is infinite.")
     except (DataError, EstimationError) as error:
-        return _Outcome(*size, np.full((3, len(names)), np.nan), np.nan, str(error))
+        return _Outcome(*size, np.full((2, len(names)), np.nan), np.nan, str(error))
     return _Outcome(*size, columns, divergence(complete, columns[0], seed), "")
 
 
 class Study(StoredFields):
     """What `study` returns.
 
-    ``estimates`` and ``bse`` have a row for each sample, of NaN where it has no finite estimate.
+    ``estimates`` has a row for each sample, of NaN where it has no finite estimate.
     ``samples`` has its seeds, its numbers of respondents and of observed dyads and ties, its
     Kullback-Leibler ``divergence`` from the ``complete`` fit, and the ``problem`` if there was one.
     """
@@ -140,7 +140,7 @@ class Study(StoredFields):
         self.complete, self.design, self.seed = complete, design, seed
         self._outcomes, self._columns = outcomes, columns
         self.samples = outcomes[["seeds", "respondents", "dyads", "ties", "divergence", "problem"]]
-        self.estimates, self.bse, self._mc_se = (
+        self.estimates, self._mc_se = (
             pd.DataFrame(values, outcomes.index, complete.params.index) for values in columns
         )
 

@@ -49,13 +49,12 @@ def test_reweighted_and_full_fits_of_samples_equal_the_exact_ones():
     from statsmodels.tools.numdiff import approx_fprime, approx_hess
 
     monks, design = nf.datasets.sampson(), Egocentric(probability=0.7)
-    result = study(nf.ergm("edges + mutual", monks), design, 6, seed=1)
+    result = study(nf.ergm("edges + mutual", monks), design, 6, seed=1, precision=0.05 / 3)
     for row, seeds in result.samples["seeds"].items():
         theta, sample = result.estimates.loc[row].to_numpy(), design.draw(monks, start=seeds)
         covariance = np.linalg.inv(-approx_hess(theta, pairs_likelihood, args=(sample,)))
         step = covariance @ approx_fprime(theta, pairs_likelihood, args=(sample,))
-        assert np.all(np.abs(step) < 4 * 0.15 * np.sqrt(np.diag(covariance)))
-        np.testing.assert_allclose(result.bse.loc[row], np.sqrt(np.diag(covariance)), rtol=0.15)
+        assert np.all(np.abs(step) < 4 * 0.05 * np.sqrt(np.diag(covariance)))
 
 
 @pytest.mark.parametrize("other", [[-0.2, 0.3], [1.5, 0.5]], ids=["near", "far"])
