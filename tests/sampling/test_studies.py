@@ -8,6 +8,7 @@ from scipy.special import logit, rel_entr, softmax
 import netformula as nf
 from netformula.sampling import Egocentric, LinkTracing, study
 from netformula.sampling.divergence import divergence
+from netformula.sampling.reweighting import reweighted_fit
 from tests.backends.ergm.enumeration import Universe
 from tests.reference_networks import load_network
 from tests.shared import needs_reference, reference_json
@@ -45,16 +46,19 @@ def pairs_likelihood(theta, sample):
     return np.log(((pairs == states) | np.isnan(pairs)).all(axis=2) @ chances).sum()
 
 
-def test_reweighted_and_full_fits_of_samples_equal_the_exact_ones():
-    from statsmodels.tools.numdiff import approx_fprime, approx_hess
+def test_reweighted_fits_equal_the_exact_ones_or_are_declined():
+    from scipy.optimize import minimize
 
-    monks, design = nf.datasets.sampson(), Egocentric(probability=0.7)
-    result = study(nf.ergm("edges + mutual", monks), design, 6, seed=1, precision=0.05 / 3)
-    for row, seeds in result.samples["seeds"].items():
-        theta, sample = result.estimates.loc[row].to_numpy(), design.draw(monks, start=seeds)
-        covariance = np.linalg.inv(-approx_hess(theta, pairs_likelihood, args=(sample,)))
-        step = covariance @ approx_fprime(theta, pairs_likelihood, args=(sample,))
-        assert np.all(np.abs(step) < 4 * 0.05 * np.sqrt(np.diag(covariance)))
+    monks = nf.datasets.sampson()
+    model = nf.ergm("edges + mutual", monks)
+    complete = model.fit(seed=1, precision=0.01)
+    for seed in range(4):
+        sample = Egocentric(16).draw(monks, seed=seed)
+        params, mc_se = reweighted_fit(complete, model.with_data(sample), seed, precision=0.05)
+        exact = minimize(lambda theta, y: -pairs_likelihood(theta, y), params, args=(sample,)).x
+        assert np.all(np.abs(params - exact) < 4 * mc_se)
+    small = model.with_data(Egocentric(3).draw(monks, seed=1))
+    assert reweighted_fit(complete, small, seed=1, precision=0.05) is None
 
 
 @pytest.mark.parametrize("other", [[-0.2, 0.3], [1.5, 0.5]], ids=["near", "far"])
