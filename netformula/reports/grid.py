@@ -48,6 +48,11 @@ class Grid:
     labels: int = 1
     rules: Sequence[int] = ()
 
+    def __post_init__(self) -> None:
+        # A label may be any value, but every format takes text.
+        rows = [[x if isinstance(x, str) else str(x) for x in row] for row in self.rows]
+        object.__setattr__(self, "rows", rows)
+
     @classmethod
     def from_frame(cls, frame: pd.DataFrame, digits: int = 3) -> "Grid":
         shown = not (isinstance(frame.index, pd.RangeIndex) and frame.index.name is None)
