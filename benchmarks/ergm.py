@@ -75,9 +75,7 @@ def _mean(runs: list[Measurement]) -> Measurement:
 def start_up() -> None:
     with tempfile.TemporaryDirectory() as cache:
         first, later = (run_python(EXAMPLE, env={"NUMBA_CACHE_DIR": cache}) for _ in range(2))
-    print(
-        f"\nThe README's example: {first.seconds:.1f} s at first, {later.seconds:.1f} s later"
-    )
+    print(f"\nThe README's example: {first.seconds:.1f} s at first, {later.seconds:.1f} s later")
 
 
 def main() -> None:

@@ -26,6 +26,9 @@ def office_messages() -> Events:
     Each message's ``channel``, which is its type, was drawn at random and has no effect.
     """
     folder = files("netformula.datasets") / "files"
-    with (folder / "office_messages.csv").open() as log, (folder / "office_people.csv").open() as people:
+    with (
+        (folder / "office_messages.csv").open() as log,
+        (folder / "office_people.csv").open() as people,
+    ):
         table, actors = pd.read_csv(log), pd.read_csv(people)
     return Events(table, type="channel", actors=actors, start="2024-01-01", time_unit="h")

@@ -56,7 +56,9 @@ def require_numbers(statistics: Sequence[Statistic], table: np.ndarray) -> None:
 def prepare(statistics: Sequence[Statistic], setup: Setup) -> Kernels:
     """Kernels for a graph that has no ties yet. ``setup.theta`` spans all the statistics."""
     delta = np.zeros(sum(len(statistic.names) for statistic in statistics))
-    changes, updates, start = [], [], 0
+    changes: list[Call] = []
+    updates: list[Call] = []
+    start = 0
     for statistic, theta in zip(
         statistics, split_coefficients(statistics, setup.theta), strict=True
     ):

@@ -52,6 +52,10 @@ class Estimate(StoredFields):
     spacing: float
     trace: np.ndarray  # the coefficients at each iteration
 
+    def step_to(self, theta: np.ndarray) -> np.ndarray:
+        """In the free coefficients; the others may be infinite."""
+        return theta[self.free] - self.theta[self.free]
+
 
 class SearchFailed(Exception):
     """``suspects`` marks the coefficients involved, and ``last`` is None if no sample was drawn."""
@@ -196,7 +200,7 @@ class Search:
             return False
         anchor = self._anchors[-1]
         free, local = anchor.estimate.free, anchor.local
-        taken = theta[free] - anchor.estimate.theta[free]
+        taken = anchor.estimate.step_to(theta)
         score = (sample.given.mean(axis=(0, 1)) - sample.free.mean(axis=(0, 1)))[free]
         achieved, length = taken @ (local.score - score), local.length(taken)
         predicted, wanted = taken @ local.information @ np.array([taken, anchor.step]).T
@@ -224,9 +228,7 @@ class Search:
         if not self._anchors or self._retreats > _MOST_RETREATS:
             raise self._failure("runaway" if self._escapes else "stuck")
         anchor = self._anchors[-1]
-        self._radius = (
-            anchor.local.length((theta - anchor.estimate.theta)[anchor.estimate.free]) / 3
-        )
+        self._radius = anchor.local.length(anchor.estimate.step_to(theta)) / 3
         if self._radius < 0.05 and len(self._anchors) > 1:
             # The anchor is no safer than the point that failed.
             self._anchors.pop()
@@ -273,7 +275,7 @@ class Search:
     def _unless_unstable(self, estimate: Estimate, local: LocalLikelihood) -> Estimate:
         """A chain that ran away from what is as good as the estimate would do so again in time."""
         for theta, _ in self._escapes:
-            if local.length((theta - estimate.theta)[estimate.free]) < _NEAR / 2:
+            if local.length(estimate.step_to(theta)) < _NEAR / 2:
                 raise SearchFailed("runaway", estimate, self._dependent(), self._escapes[-1][1])
         return estimate
 

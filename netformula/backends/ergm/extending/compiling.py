@@ -54,7 +54,7 @@ def _offer(name: str, method: Callable[..., Any]) -> None:
         return method if g == _GRAPH else None
 
     typed.__signature__ = inspect.signature(method)  # type: ignore[attr-defined]
-    overload_method(type(_GRAPH), name, jit_options=_INLINED)(typed)  # type: ignore[call-arg]
+    overload_method(type(_GRAPH), name, jit_options=_INLINED)(typed)
 
 
 for _name, _method in METHODS.items():
@@ -137,7 +137,7 @@ def _compile(function: Callable[..., Any], kinds: tuple[Any, ...], outside: str)
 
     def change(g: Graph, i: int, j: int, p: arguments, out: Floats) -> None:
         try:
-            _store(own(*((g, i, j)[skipped:] + _fields(p))), out)  # type: ignore[call-arg]
+            _store(own(*((g, i, j)[skipped:] + _fields(p))), out)
         except Exception:
             for k in range(len(out)):
                 out[k] = np.nan
