@@ -48,6 +48,8 @@ def explain(model: ERGM, failure: SearchFailed, partial: Any) -> EstimationError
         "runaway": f"a simulated network ran away to {failure.n_ties:,} ties, where the data have "
         f"{n_ties:,}",
         "late": "the chains keep near the data for a while, then leave for much denser networks",
+        "outweighed": "the chains keep near the data, but a much denser network has far more "
+        "weight, so the values in .partial.params are no maximum of the likelihood",
         "stuck": "the chains stay for long in networks of very different kinds, and do not mix",
         "decay": "the likelihood keeps rising with the decay, or is too flat in it to have a peak",
         "unfinished": "the simulated statistics never settled around the observed ones",

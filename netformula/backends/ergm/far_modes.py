@@ -24,21 +24,16 @@ _PIECES, _DRAWS = 40, 100  # of the long run, and of each chain in a piece
 _STEPS = 40_000_000
 
 
-def check_far_modes(ensemble: Ensemble, estimate: Estimate) -> list[str]:
-    """Raise if long chains do leave. If they only must in the end, give a note that says so."""
+def check_far_modes(ensemble: Ensemble, estimate: Estimate) -> None:
+    """Raise if long chains leave, or if they must in the end."""
     parts = sorted(ensemble.parts, key=lambda part: -part.network.n_nodes)[:_PARTS]
     if parts[0].space.conserved or parts[0].independent.all():
-        return []
+        return
     share = max(_outweighed(part, estimate) for part in parts)
     if share > 0.5:
         _run_long(ensemble, estimate)
-    note = (
-        "These estimates describe only networks like the observed one. The model gives far more "
-        "weight to a much denser network, which long chains did not reach, so they are not the "
-        "maximum of its likelihood, and the log-likelihood is too high. Damped terms such as gwesp "
-        "and gwdegree, with small decays, avoid this."
-    )
-    return [note] if share > 1 else []
+    if share > 1:
+        raise SearchFailed("outweighed", estimate, parts[0].dependent_coefficients & estimate.free)
 
 
 def _outweighed(part: Part, estimate: Estimate) -> float:

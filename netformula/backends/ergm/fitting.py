@@ -150,7 +150,7 @@ def fit_monte_carlo(
             return results_at(model, theta, free, np.empty((0, 0)), **options)
         try:
             estimate = _search(model, ensemble, theta, free, precision)
-            options["notes"] = check_far_modes(ensemble, estimate)
+            check_far_modes(ensemble, estimate)
         except SearchFailed as failure:
             last, partial = failure.last, None
             if last is not None:

@@ -34,7 +34,7 @@ _LONGEST_CORRELATION_TIME = 20_000  # sweeps
 _MOST_ITERATIONS = 150
 _MOST_RETREATS = 7
 
-Trouble = Literal["runaway", "late", "stuck", "boundary", "decay", "unfinished"]
+Trouble = Literal["runaway", "late", "outweighed", "stuck", "boundary", "decay", "unfinished"]
 # Maximises a function of the free coefficients, from a start: a caller may add a penalty to it.
 Maximiser = Callable[[Objective, np.ndarray], np.ndarray]
 

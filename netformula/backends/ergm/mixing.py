@@ -22,7 +22,7 @@ def autocorrelation(draws: np.ndarray) -> np.ndarray:
 def effective_size(draws: np.ndarray) -> np.ndarray:
     """Geyer's initial monotone estimate for each column; NaN for one that never changes."""
     rho = autocorrelation(draws)
-    pairs = rho[: len(rho) // 2 * 2].reshape(-1, 2, rho.shape[1]).sum(axis=1)
+    pairs = rho[: len(rho) // 2 * 2].reshape(len(rho) // 2, 2, rho.shape[1]).sum(axis=1)
     time = 2 * np.maximum(np.minimum.accumulate(pairs), 0).sum(axis=0) - 1
     return draws.shape[0] * draws.shape[1] / np.maximum(time, 1)
 

@@ -82,7 +82,7 @@ def test_a_chain_that_leaves_only_later_is_caught(monkeypatch):
 
     def fools_the_search(seed):
         with monkeypatch.context() as patch, suppress(nf.DegeneracyError):
-            patch.setattr(fitting, "check_far_modes", lambda *_: [])
+            patch.setattr(fitting, "check_far_modes", lambda *_: None)
             return model.fit(seed=seed).converged
 
     seed = next(filter(fools_the_search, range(1, 30)))
@@ -92,16 +92,16 @@ def test_a_chain_that_leaves_only_later_is_caught(monkeypatch):
     assert caught.value.partial.diagnostics().draws["edges"].max() > 80
 
 
-def test_a_dense_mode_that_no_chain_reaches_is_noted(monkeypatch):
+def test_a_dense_mode_that_no_chain_reaches_is_no_estimate(monkeypatch):
     monkeypatch.setattr(far_modes, "_PIECES", 1)
     monkeypatch.setattr(far_modes, "_STEPS", 100_000)
     model = nf.ergm("edges + triangle", nx.empty_graph(120))
     network = model.simulate([-4, 0.6], seed=1)[0]
-    fit = model.with_data(network).fit(seed=1, precision=0.1)
+    monkeypatch.setattr(advice, "_MOST_TIES_TO_TRY", 0)
+    with pytest.raises(nf.DegeneracyError, match="no maximum") as caught:
+        model.with_data(network).fit(seed=1, precision=0.1)
     # The complete network alone has more weight than all the sparse ones together.
-    assert fit.params @ [7140, 280840] > 7140 * np.log(2)
-    assert "much denser" in fit.notes[-1]
-    assert not any("denser" in note for note in monks_fit().notes)
+    assert caught.value.partial.params @ [7140, 280840] > 7140 * np.log(2)
 
 
 @pytest.mark.slow
