@@ -22,7 +22,7 @@ from netformula.backends.ergm.sampler.residuals import residual_cost
 Path = Callable[[float], tuple[list[np.ndarray], list[np.ndarray]]]
 
 _FEWEST_NODES, _MOST_NODES = 8, 64
-_PILOT_DRAWS = 40
+_FEWEST_DRAWS, _PILOT_DRAWS = 24, 40  # of each chain; fewer do where they are further apart
 _FEWEST_TIES, _MOST_RESIDUAL_COST = 100, 40
 _LEAST_SPACING = 1.5  # sweeps; recording a draw costs about half of one
 # The error aimed at is this share of the path's length in standard deviations, so that the work
@@ -152,8 +152,9 @@ def _integrate(
         # From the fitted end, whose networks are like the observed one that the chains start at.
         for point, weight in reversed(list(zip(*legendre.leggauss(n_nodes), strict=True))):
             before, own = (nodes[-1].spacing, nodes[-1].next_spacing) if nodes else (spacing,) * 2
-            own = max(own, _LEAST_SPACING, extra / 3)
-            sample = draw((1 + point) / 2, _PILOT_DRAWS, own, 16 * max(before, own))
+            wider = max(_LEAST_SPACING / own, extra / 3 / own, 1)
+            own, n_draws = own * wider, max(int(_PILOT_DRAWS / wider), _FEWEST_DRAWS)
+            sample = draw((1 + point) / 2, n_draws, own, 16 * max(before, own))
             nodes.append(_Node((1 + point) / 2, weight / 2, own, sample, ensemble.states()))
         length = sum(node.weight * node.sample.free[..., 0].std() for node in nodes)
         target = precision * max(_LEAST_ERROR, _RELATIVE_ERROR * length)

@@ -250,7 +250,10 @@ def test_a_seed_gives_one_result_on_any_number_of_cores(monkeypatch):
     assert not monks_fit().model.fit(seed=2).params.equals(monks_fit().params)
 
 
-def test_ctrl_c_stops_the_chains():
+def test_ctrl_c_stops_the_chains(request):
+    # A process that a shell starts in the background ignores the signal.
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, earlier))
     model, threads = monks_fit().model, threading.active_count()
     timer = threading.Timer(0.3, signal.raise_signal, [signal.SIGINT])
     with pytest.raises(KeyboardInterrupt):

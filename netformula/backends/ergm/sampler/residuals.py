@@ -130,7 +130,7 @@ def record_residuals(c: Chain, p: Residuals) -> None:
                 _count(c, p, i, p.found[place], place < n_near, 0.0)
     # The size does not depend on the network, and one random start makes the sample unbiased.
     total, start = c.proposal.total_weight, uniform(c)
-    size = int(total) + 16
+    size = int(total) + 2
     for place in range(size):
         i, j = dyad_at(c, (place + start) / size)
         if i != j:
