@@ -73,12 +73,6 @@ def as_numbers(column: pd.Series, what: str) -> np.ndarray:
     raise DataError(f"Column {column.name!r} of the {what} must hold numbers. {cure}")
 
 
-def check_levels(column: pd.Series, what: str) -> None:
-    """Refuse text levels that differ only in case or spaces, unless the column is categorical."""
-    if holds_text(column):
-        _refuse_look_alikes(_distinct_labels(column), column.name, what)
-
-
 def _refuse_look_alikes(labels: list[object], name: object, what: str) -> None:
     composed = (unicodedata.normalize("NFC", x) if isinstance(x, str) else x for x in labels)
     if alike := look_alikes(dict.fromkeys(composed)):

@@ -65,7 +65,7 @@ def require_identified(
     where: str = "in these data",
 ) -> None:
     """Refuse constant and collinear terms. ``where`` ends the phrase "does not vary ..."."""
-    constant = [names[k] for k in np.flatnonzero(constant_terms(information, magnitudes))]
+    constant = [names[int(k)] for k in np.flatnonzero(constant_terms(information, magnitudes))]
     if constant:
         verb, pronoun = ("does", "it") if len(constant) == 1 else ("do", "them")
         raise EstimationError(
@@ -141,7 +141,7 @@ def require_finite_maximum(
     direction = separating_direction(objective, end, reference)
     if direction is not None:
         limits = [
-            f"{names[k]} (to {'+' if direction[k] > 0 else '-'}inf)"
+            f"{names[int(k)]} (to {'+' if direction[k] > 0 else '-'}inf)"
             for k in np.flatnonzero(direction)
         ]
         raise EstimationError(
