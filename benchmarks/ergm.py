@@ -8,10 +8,12 @@ import os
 import tempfile
 from collections.abc import Callable
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 
 import netformula as nf
+from benchmarks.convergence import empty_network
 from benchmarks.ergm_cases import Case, fit_with
 from benchmarks.harness import REFERENCE, Measurement, print_ratios, run_python
 from tests.reference_networks import load_network
@@ -26,6 +28,23 @@ EXAMPLE = (
 
 def _reference(name: str, *arguments: str) -> Callable[[], Case | None]:
     return lambda: Case(load_network(name), *arguments) if REFERENCE.is_dir() else None
+
+
+def _simulated(kind: str, n_nodes: int, formula: str, params: list[float]) -> Callable[[], Case]:
+    def case() -> Case:
+        rng = np.random.default_rng(n_nodes)
+        nodes = empty_network(kind, n_nodes, rng).with_nodes(
+            team=rng.integers(10, size=n_nodes), z=rng.normal(size=n_nodes)
+        )
+        return Case(nf.ergm(formula, nodes).simulate(params, seed=1)[0], formula)
+
+    return case
+
+
+def _heavy_tails() -> Case:
+    graph = nx.powerlaw_cluster_graph(300, 2, 0.2, seed=1)
+    formula = "edges + gwdegree(1.5, fixed=TRUE) + gwesp(0.1, fixed=TRUE)"
+    return Case(nf.Network.from_networkx(graph), formula)
 
 
 CASES: dict[str, Callable[[], Case | None]] = {
@@ -50,6 +69,27 @@ CASES: dict[str, Callable[[], Case | None]] = {
         "lazega", 'nodematch("office") + nodematch("practice") + gwesp(0.5, fixed=TRUE)', "edges"
     ),
     "two-mode": lambda: Case(nf.datasets.davis(), "edges + gwb1dsp(0.5, fixed=TRUE)"),
+    "dense": _simulated(
+        "undirected", 60, 'edges + nodematch("group") + triangle + kstar(2)', [0.5, 1, 0.06, -0.04]
+    ),
+    "reciprocal": _simulated(
+        "directed", 300, "edges + mutual + gwesp(0.25, fixed=TRUE)", [-5.9, 5, 0.5]
+    ),
+    "heavy tails": _heavy_tails,
+    "continuous": _simulated(
+        "undirected",
+        400,
+        'edges + nodecov("x") + absdiff("z") + gwesp(0.25, fixed=TRUE)',
+        [-4.4, 0.4, -0.7, 0.9],
+    ),
+    "30 terms": _simulated(
+        "directed",
+        150,
+        'edges + nodeifactor("team") + nodeofactor("team") + nodematch("group", diff=TRUE)'
+        ' + nodeicov("x") + nodeocov("x") + absdiff("z") + nodematch("team") + mutual'
+        " + gwidegree(0.5, fixed=TRUE) + gwesp(0.25, fixed=TRUE)",
+        [-4, *[0] * 18, *[0.7] * 4, 0.2, -0.2, -0.3, 0.8, 1.5, -0.5, 0.4],
+    ),
     "exact": _reference("faux.magnolia.high", SCHOOL),
     "mple": _reference("faux.magnolia.high", f"{SCHOOL} + gwesp(0.25, fixed=TRUE)", "", "mple"),
 }

@@ -26,7 +26,7 @@ _STEPS = 40_000_000
 
 def check_far_modes(ensemble: Ensemble, estimate: Estimate) -> None:
     """Raise if long chains leave, or if they must in the end."""
-    parts = sorted(ensemble.parts, key=lambda part: -part.network.n_nodes)[:_PARTS]
+    parts = sorted(ensemble.completed_parts(), key=lambda part: -part.network.n_nodes)[:_PARTS]
     if parts[0].space.conserved or parts[0].independent.all():
         return
     share = max(_outweighed(part, estimate) for part in parts)

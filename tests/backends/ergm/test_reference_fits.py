@@ -21,7 +21,7 @@ def model_of(case):
 @pytest.mark.parametrize(
     "case",
     [
-        pytest.param(case, id=case["id"], marks=[pytest.mark.slow] * (case["cpu_seconds"] > 10))
+        pytest.param(case, id=case["id"], marks=[pytest.mark.slow] * (case["cpu_seconds"] > 2))
         for case in reference_json("ergm/fits.json")
         if isinstance(case["network"], str) and case["id"] != "dixon_gwesp"
     ],

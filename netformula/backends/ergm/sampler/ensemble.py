@@ -1,7 +1,7 @@
 """Draw the statistics of a whole model: of all its networks, freely and given the data."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -90,6 +90,15 @@ class Ensemble:
     def sweep(self) -> float:
         """How many steps a chain takes in a sweep, over all parts."""
         return sum(sweep for *_, sweep in self._runs)
+
+    def completed_parts(self) -> list[Part]:
+        """The parts, with what is not known of them as one chain has it now."""
+        parts = list(self.parts)
+        for given, index, sampler, _ in self._runs:
+            if given:
+                network = parts[index].network.with_ties(sampler.ties(0))
+                parts[index] = replace(parts[index], network=network, misreport=None)
+        return parts
 
     def states(self) -> list[list[np.ndarray]]:
         return [sampler.states() for _, _, sampler, _ in self._runs]
