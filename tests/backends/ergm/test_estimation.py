@@ -240,6 +240,16 @@ def test_too_many_coefficients_are_refused_with_the_memory():
         model.fit(seed=1)
 
 
+def test_a_simulation_of_too_many_ties_is_refused_before_it_starts():
+    empty = nf.Network.from_edges(
+        pd.DataFrame(columns=["source", "target"]),
+        pd.DataFrame({"id": range(20_000)}),
+        directed=False,
+    )
+    with pytest.raises(nf.NetformulaError, match="100,000,000 ties.*10 GB"):
+        nf.ergm("edges", empty).simulate([0.0], seed=1)
+
+
 def test_a_seed_gives_one_result_on_any_number_of_cores(monkeypatch):
     fits = []
     for cores in (1, 3):

@@ -24,6 +24,15 @@ class Runaway(Exception):
         self.n_ties = n_ties
 
 
+def _require_room(n_ties: float) -> None:
+    if n_ties >= MOST_TIES:
+        raise NetformulaError(
+            f"A simulated network would have at least {n_ties:,.0f} ties, which take about "
+            f"{n_ties / 1e7:,.0f} GB a chain. The limit is {MOST_TIES:,}. Lower the coefficient "
+            "of edges, or use fewer nodes."
+        )
+
+
 class Sampler:
     """Chains on one part, which start from its network and keep their states between runs.
 
@@ -94,6 +103,8 @@ class Sampler:
         self._strata.tune(self._blank, self._independent_eta, dependent)
 
         weight = self._strata.proposal.total_weight
+        if not (self._limit or part.space.conserved or (self._eta < 0).any()):
+            _require_room(weight / 2)  # a dyad's probability is at least half its weight
         n_ties = np.mean([s.n_ties if isinstance(s, Chain) else len(s) for s in self._chains])
         # Where other terms hold most ties in place, few births balance many proposed deaths.
         births = float(np.clip(weight / (weight + n_ties + 1), 0.25, 0.5))
@@ -115,11 +126,7 @@ class Sampler:
     def _chain(self, ties: np.ndarray, random_state: int) -> Chain:
         part = self.part
         room = self._limit or 4 * len(ties) + 1000
-        if len(ties) >= MOST_TIES:
-            raise NetformulaError(
-                f"A simulated network passed the limit of {MOST_TIES:,} ties, which take about "
-                "2 GB a chain. Lower the coefficient of edges, or use fewer nodes."
-            )
+        _require_room(len(ties))
         room = min(room, part.network.n_dyads + 1, MOST_TIES)
         capacity = len(self._fixed_ties) + max(room, len(ties)) + MOST_TOGGLES
         statistics, theta = part.select(lambda statistic: not statistic.dyadic, self._theta)
