@@ -8,8 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from netformula.backends.ergm.dyad_classes import DyadClasses, count_keys, joint_codes
-from netformula.backends.ergm.evaluation import Evaluator
-from netformula.backends.ergm.part import WALL, Part, is_fixed
+from netformula.backends.ergm.part import Part, is_fixed
 from netformula.backends.ergm.statistic import Dyadic
 from netformula.data.dyads import among, canonical, dyad_keys
 from netformula.errors import NetformulaError
@@ -42,15 +41,13 @@ class Design:
         network, dyadic, space = part.network, part.dyadic, part.space
         self.network = network
         self.columns = np.ones_like(part.independent) if pseudo else part.independent
-        self._hidden_eta = np.ones(len(space.offsets))
         if pseudo:
-            statistics = [*part.statistics, *space.offsets, *space.walls]
-            self._hidden_eta = np.append(self._hidden_eta, [-WALL] * len(space.walls))
-            self._evaluator = Evaluator(statistics, network, np.append(theta, self._hidden_eta))
+            self._evaluator, eta = part.log_weights(theta, network.ties)
+            self._hidden_eta = eta[len(part.independent) :]
+            dyadic = Dyadic.joint([dyadic, _dependent_classes(part)])
         else:
             self._evaluator = part.blank_evaluator(theta)
-        if pseudo:
-            dyadic = Dyadic.joint([dyadic, _dependent_classes(part)])
+            self._hidden_eta = np.ones(len(space.offsets))
         codes = np.arange(network.n_nodes)
         if not dyadic.by_dyad:
             codes = joint_codes(network, dyadic.attributes)
