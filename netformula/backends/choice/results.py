@@ -50,12 +50,16 @@ class ChoiceResults(ContextResults):
         return {"choice sets": self.model.sets.bounds, "choices": self.model.sets.chosen}
 
     @property
+    def _is_one_logit(self) -> bool:
+        return self.model.context != "decomposed" and self.model.draws is None
+
+    @property
     def _has_ratio_test(self) -> bool:
         # Chi-squared is not the law of a mixture's likelihood ratio, nor of a mean over draws.
-        return False
+        return super()._has_ratio_test and self._is_one_logit and self.settings["cluster"] is None
 
     def _binnable_sets(self) -> ChoiceSets:
-        if self.model.context == "decomposed" or self.model.draws is not None:
+        if not self._is_one_logit:
             raise NetformulaError("Bins need a plain or linear context fit to a single draw.")
         return super()._binnable_sets()
 
@@ -68,18 +72,17 @@ class LogitResults(ChoiceResults):
         super().__init__(model, settings, method="maximum likelihood", **arguments)
         self.title = "Linear context logit" if model.context else "Multinomial logit"
 
-    @property
-    def _has_ratio_test(self) -> bool:
-        return self.settings["cluster"] is None
-
     def _extends(self, smaller: Any) -> bool:
         """A ratio test assumes that a name means the same in both."""
-        if not isinstance(smaller, LogitResults):
+        if not set(smaller.params.index) <= set(self.params.index):
             return False
         mine, theirs = self.model.sets, smaller.model.sets
-        shared = [self.features.index(name) for name in smaller.features if name in self.features]
-        return np.array_equal(mine.offset, theirs.offset) and np.array_equal(
-            mine.features[:, shared], theirs.features
+        features = pd.Index(self.features).get_indexer(smaller.features)
+        means = pd.Index(self.context_features).get_indexer(smaller.context_features)
+        return (
+            np.array_equal(mine.offset, theirs.offset)
+            and np.array_equal(mine.features[:, features], theirs.features)
+            and np.array_equal(mine.context[:, means], theirs.context)
         )
 
 

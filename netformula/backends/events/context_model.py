@@ -153,10 +153,6 @@ class ContextEventResults(ContextResults, EventResults):
 
     title = "Relational event model with context effects"
 
-    @property
-    def _has_ratio_test(self) -> bool:
-        return self.settings["cluster"] is None
-
     def _binnable_sets(self) -> ChoiceSets:
         sets: ChoiceSets = self.model.choice_sets(self.seed or 0)
         return sets

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from ...errors import NetformulaError
@@ -56,6 +57,16 @@ class EventResults(Results):
             model = model.with_events(model.events if events is None else events, **changed)
         params = model.coefficients(self.params)
         return goodness_of_fit(model, params[model.design.free], resolve_seed(seed))
+
+    @property
+    def _has_ratio_test(self) -> bool:
+        return super()._has_ratio_test and self.settings["cluster"] is None
+
+    def _extends(self, smaller: Any) -> bool:
+        """A name shows neither the model's memory nor a term's scaling, so the values must."""
+        mine, theirs = (fit.model.observed_statistics() for fit in (self, smaller))
+        shared = mine.columns.intersection(theirs.columns)
+        return np.allclose(mine[shared], theirs[shared], rtol=1e-9, atol=1e-12)
 
     def _sample(self) -> Mapping[str, Any]:
         model = self.model

@@ -207,3 +207,14 @@ def test_the_ratio_test_is_offered_only_where_it_holds():
     effects, covariance = clustered.params.iloc[2:], clustered.cov_params().iloc[2:, 2:]
     wald = effects @ np.linalg.solve(covariance, effects)
     assert clustered.context_test().statistic == pytest.approx(wald)
+
+
+def test_no_ratio_test_for_robust_fits_or_where_a_context_column_differs():
+    table = simulated().assign(z=lambda t: t["y"])
+    fits = [nf.robust(nf.choice(terms, table), 0.01).fit()[0.01] for terms in ("x", "x + y")]
+    assert nf.compare(*fits)["pvalue"].isna().all()
+    options = {"context": "linear", "context_features": "z"}
+    large = nf.choice(FORMULA, table, **options).fit()
+    for z, tested in [(table["z"], True), (table["z"] ** 2, False)]:
+        small = nf.choice("x", table.assign(z=z), **options).fit()
+        assert nf.compare(small, large)["pvalue"].notna().any() == tested

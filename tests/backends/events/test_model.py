@@ -184,3 +184,23 @@ def test_what_is_too_large_is_refused_with_the_way_out():
         sampled.simulate([1.0], 10)
     with pytest.raises(nf.DataError, match="fewer controls"):
         nf.rem("inertia", many, controls=10**9)
+
+
+@pytest.mark.parametrize(
+    ("term", "options", "cluster", "tested"),
+    [
+        ("inertia", {}, None, True),
+        ("inertia", {"half_life": 5}, None, False),
+        ("inertia", {"window": 20}, None, False),
+        ("inertia('prop')", {}, None, False),
+        ("inertia", {}, "sender", False),
+    ],
+)
+def test_a_ratio_test_needs_the_same_statistics_and_no_clusters(term, options, cluster, tested):
+    table = random_table(3, n=8, count=150)
+    table.loc[1::3, ["sender", "receiver"]] = table.loc[::3, ["receiver", "sender"]].to_numpy()
+    events = nf.Events(table.assign(time=range(150)))
+    small = nf.rem("inertia", events).fit(cluster=cluster)
+    large = nf.rem(f"{term} + psABBA", events, **options).fit(cluster=cluster)
+    assert large.llf > small.llf
+    assert nf.compare(small, large)["pvalue"].notna().any() == tested
