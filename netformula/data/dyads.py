@@ -18,18 +18,31 @@ def dyad_keys(pairs: np.ndarray, n: int, directed: bool = True) -> np.ndarray:
     return tails * n + heads
 
 
+def dyads_of(keys: np.ndarray, n: int) -> np.ndarray:
+    """The inverse of `dyad_keys`."""
+    tails = keys // n
+    return np.column_stack([tails, keys - tails * n])
+
+
 def canonical(pairs: ArrayLike, n: int, directed: bool) -> np.ndarray:
     """Sorted, distinct, read-only dyads, with tail < head unless they are directed."""
     keys = np.sort(dyad_keys(np.asarray(pairs, dtype=np.int64).reshape(-1, 2), n, directed))
-    keys = keys[np.diff(keys, prepend=-1) != 0]
-    dyads = np.column_stack(np.divmod(keys, n))
+    # np.unique hashes, which takes many times as long.
+    dyads = dyads_of(np.concatenate([keys[:1], keys[1:][keys[1:] != keys[:-1]]]), n)
     dyads.flags.writeable = False
     return dyads
 
 
 def among(pairs: np.ndarray, others: np.ndarray, n: int) -> np.ndarray:
-    """Which of some canonical dyads are among others."""
-    return np.isin(dyad_keys(pairs, n), dyad_keys(others, n), assume_unique=True)
+    """Which of some ordered pairs are among others."""
+    return among_sorted(dyad_keys(pairs, n), np.sort(dyad_keys(others, n)))
+
+
+def among_sorted(keys: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Which keys are among others that are in ascending order."""
+    if not len(others):
+        return np.zeros(len(keys), dtype=bool)
+    return others.take(np.searchsorted(others, keys), mode="clip") == keys
 
 
 def cite_dyads(pairs: np.ndarray, ids: pd.Index) -> str:

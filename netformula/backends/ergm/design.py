@@ -1,15 +1,15 @@
 """A part's dyads as the rows of a logistic regression, with equal rows merged."""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from netformula.backends.ergm.dyad_classes import DyadClasses, count_keys, joint_codes
+from netformula.backends.ergm.dyad_classes import DyadClasses, class_codes, count_keys, dependence
 from netformula.backends.ergm.part import Part, is_fixed
-from netformula.backends.ergm.statistic import Dyadic
 from netformula.data.dyads import among, canonical, dyad_keys
 from netformula.errors import NetformulaError
 
@@ -17,7 +17,6 @@ MOST_ROWS = 2_000_000_000
 _BLOCK_BYTES = 2**22
 _KEPT_BYTES = 2**28  # a larger design is computed again for each pass
 _SAMPLED_ROWS = 300_000
-_MOST_PATHS = 20_000_000
 
 
 class Rows(NamedTuple):
@@ -44,13 +43,11 @@ class Design:
         if pseudo:
             self._evaluator, eta = part.log_weights(theta, network.ties)
             self._hidden_eta = eta[len(part.independent) :]
-            dyadic = Dyadic.joint([dyadic, _dependent_classes(part)])
+            dyadic = dependence(part, network.n_dyads)
         else:
             self._evaluator = part.blank_evaluator(theta)
             self._hidden_eta = np.ones(len(space.offsets))
-        codes = np.arange(network.n_nodes)
-        if not dyadic.by_dyad:
-            codes = joint_codes(network, dyadic.attributes)
+        codes = class_codes(network, dyadic)
         self._classes = DyadClasses(network, codes, (*dyadic.listed, network.unobserved))
         self.n_rows = min(len(self._classes.sizes) ** 2, network.n_dyads)
         self.is_sampled = sampled and self.n_rows > 4 * _SAMPLED_ROWS
@@ -130,32 +127,14 @@ class Design:
         return Rows(changes, offsets, counts, ties)
 
 
-def _dependent_classes(part: Part) -> Dyadic:
-    """In a sparse network most dyads are far apart, and classes can stand for those."""
-    network = part.network
-    dependent = [s for s in (*part.statistics, *part.space.walls) if not s.dyadic]
-    fars = [s.far for s in dependent if s.far and s.far.change is s.change]
-    degrees = [np.bincount(end, minlength=network.n_nodes) for end in network.ties.T]
-    n_paths = np.sum((degrees[0] + degrees[1]) ** 2.0)
-    if len(fars) < len(dependent) or n_paths > min(_MOST_PATHS, network.n_dyads / 2):
-        return Dyadic(by_dyad=True)
-    attributes = [attribute for far in fars for attribute in far.attributes]
-    if any(far.by_degree for far in fars):
-        attributes += degrees if network.directed else [degrees[0] + degrees[1]]
-    if network.n_first:
-        return Dyadic(tuple(attributes), (network.ties,))
-    either = network.adjacency() + network.adjacency().T
-    near = np.column_stack((either + either @ either).nonzero()).astype(np.int64)
-    first, second = near.T
-    return Dyadic(
-        tuple(attributes), (near[first != second if network.directed else first < second],)
-    )
+@cache
+def _hash_factors(width: int) -> np.ndarray:
+    return np.random.default_rng(0).integers(2**64, size=(2, width), dtype=np.uint64) | 1
 
 
 def _row_hashes(table: np.ndarray) -> np.ndarray:
     # Round numbers differ only in their high bits, which a product alone would mostly lose.
-    bits = table.view(np.uint64)
-    factors = np.random.default_rng(0).integers(2**64, size=(2, bits.shape[1]), dtype=np.uint64) | 1
+    bits, factors = table.view(np.uint64), _hash_factors(table.shape[1])
     return bits @ factors[0] + bits.byteswap() @ factors[1]
 
 

@@ -6,8 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from netformula.data.dyads import dyad_keys
+from netformula.backends.ergm.part import Part
+from netformula.backends.ergm.statistic import Dyadic
+from netformula.data.dyads import among_sorted, canonical, dyad_keys, dyads_of
 from netformula.data.network import Network
+
+_MOST_PATHS = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -19,8 +23,37 @@ class Cells:
     counts: np.ndarray
 
 
-def dyads_of(keys: np.ndarray, n_nodes: int) -> np.ndarray:
-    return np.column_stack(np.divmod(keys, n_nodes))
+def dependence(part: Part, n_dyads: int) -> Dyadic:
+    """What all the change statistics depend on, given the rest of the part's network.
+
+    In a sparse network most dyads are far apart, and classes can stand for those. The others are
+    listed, if that is less work than to evaluate ``n_dyads`` singly.
+    """
+    network = part.network
+    dependent = [s for s in (*part.statistics, *part.space.walls) if not s.dyadic]
+    if not dependent or part.dyadic.by_dyad:
+        return part.dyadic
+    fars = [s.far for s in dependent if s.far and s.far.change is s.change]
+    degrees = [np.bincount(end, minlength=network.n_nodes) for end in network.ties.T]
+    n_paths = np.sum((degrees[0] + degrees[1]) ** 2.0)
+    if len(fars) < len(dependent) or n_paths > min(_MOST_PATHS, n_dyads / 2):
+        return Dyadic(by_dyad=True, listed=part.dyadic.listed)
+    attributes = [attribute for far in fars for attribute in far.attributes]
+    if any(far.by_degree for far in fars):
+        attributes += degrees if network.directed else [degrees[0] + degrees[1]]
+    near = network.ties
+    if not network.n_first:
+        either = network.adjacency()
+        either = either + either.T
+        near = np.column_stack((either + either @ either).nonzero()).astype(np.int64)
+        first, second = near.T
+        near = near[first != second if network.directed else first < second]
+    return Dyadic.joint([part.dyadic, Dyadic(tuple(attributes), (near,))])
+
+
+def class_codes(network: Network, dyadic: Dyadic) -> np.ndarray:
+    """Each node's class: with that of another node, it decides their unlisted dyad."""
+    return np.arange(network.n_nodes) if dyadic.by_dyad else joint_codes(network, dyadic.attributes)
 
 
 def joint_codes(network: Network, attributes: Sequence[np.ndarray]) -> np.ndarray:
@@ -50,17 +83,13 @@ class DyadClasses:
         self.order = np.argsort(codes, kind="stable")
         self.sizes = np.bincount(codes)
         self.starts = np.cumsum(self.sizes) - self.sizes
-        self._listed_keys = np.unique(
-            np.concatenate([np.empty(0, int), *(dyad_keys(d, network.n_nodes) for d in listed)])
+        self.listed = canonical(
+            np.concatenate([np.empty((0, 2), int), *listed]), network.n_nodes, directed=True
         )
-        self.listed = dyads_of(self._listed_keys, network.n_nodes)
+        self._listed_keys = dyad_keys(self.listed, network.n_nodes)
 
     def is_listed(self, dyads: np.ndarray) -> np.ndarray:
-        if not len(self.listed):
-            return np.zeros(len(dyads), dtype=bool)
-        keys = dyad_keys(dyads, self.network.n_nodes)
-        places = np.searchsorted(self._listed_keys, keys)
-        return self._listed_keys.take(places, mode="clip") == keys
+        return among_sorted(dyad_keys(dyads, self.network.n_nodes), self._listed_keys)
 
     def cell_keys(self, dyads: np.ndarray) -> np.ndarray:
         """The cell of each dyad, as ``dyad_keys`` of its pair of classes."""

@@ -7,15 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 
-from netformula.backends.ergm.dyad_classes import DyadClasses
 from netformula.backends.ergm.observation import given_data
-from netformula.backends.ergm.part import Part, is_fixed
+from netformula.backends.ergm.part import Part
 from netformula.backends.ergm.postfit import simulation
 from netformula.backends.ergm.postfit.pairs import Pairs, chosen_pairs
-from netformula.backends.ergm.sampler.proposal import independent_log_odds
-from netformula.data.dyads import dyad_keys
+from netformula.backends.ergm.postfit.probabilities import Block, Listed, blocks
+from netformula.data.network import Network
 from netformula.errors import NetformulaError, require_choice
 from netformula.estimation.progress import progress
 from netformula.estimation.seeds import Seed, resolve_seed
@@ -56,7 +54,10 @@ def predict(
             "some with pairs=, or iterate over predict(chunksize=1_000_000)."
         )
     tables = _tables(fit, chosen, kind, nsim, resolve_seed(seed), chunksize or MOST_PAIRS)
-    return tables if chunksize else pd.concat(tables).sort_index()
+    if chunksize:
+        return tables
+    first_table, *others = tables
+    return pd.concat([first_table, *others]).sort_index() if others else first_table
 
 
 def _tables(
@@ -64,31 +65,30 @@ def _tables(
 ) -> Iterator[pd.DataFrame]:
     model, done = fit.model, 0
     for place, (part, own) in enumerate(zip(model.parts, chosen, strict=True)):
-        ids = part.network.ids
         if own.dyads is not None and not len(own.dyads):
             networks = []
         else:
             networks = _networks(fit, part, kind, nsim, np.random.SeedSequence([seed, place]))
-        for dyads, rows in _chunks(part, own, size):
-            within = given_data(part) if kind == "imputed" else part
-            columns = {"source": ids[dyads[:, 0]], "target": ids[dyads[:, 1]]}
-            columns["probability"] = _mean_probability(within, fit.theta, networks, dyads)
+        within = given_data(part) if kind == "imputed" else part
+        for chunk, rows in _chunks(part.network, own, size):
+            columns = dict(zip(["source", "target"], chunk.ends(part.network.ids), strict=True))
+            columns["probability"] = _mean_probability(within, fit.theta, networks, chunk)
             if model.keys is not None:
-                columns = {model.keys.name: model.keys[np.full(len(dyads), place)]} | columns
-            index = pd.RangeIndex(done, done + len(dyads)) if rows is None else rows
-            done += len(dyads)
-            yield pd.DataFrame(columns, index)
+                columns = {model.keys.name: model.keys[[place]].repeat(len(chunk))} | columns
+            index = pd.RangeIndex(done, done + len(chunk)) if rows is None else rows
+            done += len(chunk)
+            yield pd.DataFrame(columns, index, copy=False)
 
 
-def _chunks(part: Part, own: Pairs, size: int) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
+def _chunks(
+    network: Network, own: Pairs, size: int
+) -> Iterator[tuple[Block | Listed, np.ndarray | None]]:
     if own.dyads is None:
-        everyone = DyadClasses(part.network, np.arange(part.network.n_nodes), [])
-        blocks = everyone.blocks(min(size, 2**22))
-        yield from ((cells.dyads, None) for cells in blocks if len(cells.dyads))
+        yield from ((block, None) for block in blocks(network, min(size, 2**22)))
         return
     for start in range(0, max(len(own.dyads), 1), size):
         block = slice(start, start + size)
-        yield own.dyads[block], None if own.rows is None else own.rows[block]
+        yield Listed(own.dyads[block]), None if own.rows is None else own.rows[block]
 
 
 def _networks(
@@ -101,19 +101,13 @@ def _networks(
 
 
 def _mean_probability(
-    part: Part, theta: np.ndarray, networks: list[np.ndarray], pairs: np.ndarray
+    part: Part, theta: np.ndarray, networks: list[np.ndarray], chunk: Block | Listed
 ) -> np.ndarray:
     """Averaging each dyad's probability given the rest has less noise than counting its ties."""
-    network, space, total = part.network, part.space, np.zeros(len(pairs))
-    lesser_first = network.directed or (pairs[:, 0] < pairs[:, 1]).all()
-    dyads = pairs if lesser_first else np.sort(pairs, axis=1)
+    if len(networks) == 1:
+        return chunk.probabilities(part, theta, networks[0])
+    total = np.zeros(len(chunk))
     with progress(networks, "Predicting", unit=" networks") as bar:
         for ties in bar:
-            log_odds = np.full(len(dyads), -np.inf)
-            if not space.conserved:
-                log_odds = independent_log_odds(*part.log_weights(theta, ties), dyads)
-            probability, fixed = expit(log_odds), is_fixed(log_odds)
-            tied = dyad_keys(ties.astype(np.int64), network.n_nodes)
-            probability[fixed] = np.isin(dyad_keys(dyads[fixed], network.n_nodes), tied)
-            total += probability
+            total += chunk.probabilities(part, theta, ties)
     return total / max(len(networks), 1)

@@ -65,6 +65,37 @@ def test_chosen_pairs_and_chunks_of_a_large_network_keep_the_ids():
     assert chosen.iloc[0].tolist() == ["p70", "p3", pytest.approx(2 / 9000)]
 
 
+def sparse_network(kind):
+    rng = np.random.default_rng(1)
+    graph = nx.gnm_random_graph(150, 130, seed=1, directed=kind == "directed")
+    if kind == "two-mode":
+        graph = nx.bipartite.gnmk_random_graph(60, 90, 130, seed=1)
+    network = nf.Network.from_networkx(graph).with_nodes(team=rng.integers(3, size=150))
+    earlier = np.concatenate([network.ties[::4], rng.integers([0, 60], [60, 150], (40, 2))])
+    return network.with_covariates({"earlier": network.with_ties(earlier)})
+
+
+@pytest.mark.parametrize("constraints", [None, "blocks('team', levels2=2)"])
+@pytest.mark.parametrize(
+    ("kind", "terms"),
+    [
+        ("undirected", "nodematch('team')"),
+        ("undirected", "nodecov('team') + gwesp + gwdegree"),
+        ("directed", "nodeicov('team') + mutual + gwesp + gwodegree"),
+        ("two-mode", "b1cov('team') + gwb2degree"),
+    ],
+)
+def test_classes_of_nodes_give_what_each_pair_does_by_itself(kind, terms, constraints):
+    network = sparse_network(kind)
+    model = nf.ergm(f"edges + edgecov('earlier') + {terms}", network, constraints)
+    params = pd.Series(np.linspace(-3, 0.7, len(model.exog_names)), model.exog_names)
+    fit = model.results_class(model, params, np.eye(len(params)), nobs=1, method="mple")
+    table = fit.predict()
+    assert len(table) == len(table.drop_duplicates(["source", "target"])) == network.n_dyads
+    pd.testing.assert_frame_equal(table, fit.predict(table))
+    pd.testing.assert_frame_equal(table, pd.concat(fit.predict(chunksize=6000)))
+
+
 def test_chunks_add_up_to_the_whole():
     fit, options = six_fit(), {"kind": "simulated", "seed": 1, "nsim": 5}
     chunks = pd.concat(fit.predict(chunksize=6, **options))
