@@ -16,7 +16,7 @@ from netformula.data.covariates import (
 from netformula.data.dyads import among, canonical, cite_dyads
 from netformula.data.ids import locate, unique_ids
 from netformula.data.nodes import no_attributes, read_nodes
-from netformula.data.parts import Parts, check_kind
+from netformula.data.parts import NO_COLUMNS, Parts, check_kind
 from netformula.data.tables import quoted, reading_cure
 from netformula.errors import DataError, listing, require_choice
 
@@ -78,7 +78,7 @@ def adjacency_parts(
         _require_symmetry(ties, ids)
         _require_symmetry(unknown, ids)
     ties, unknown = canonical(ties, n, directed), canonical(unknown, n, directed)
-    return Parts(ids, node_id, attributes, bool(directed), n_first, ties, unknown, pd.DataFrame())
+    return Parts(ids, node_id, attributes, bool(directed), n_first, ties, unknown, NO_COLUMNS)
 
 
 def _nodes(

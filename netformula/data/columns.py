@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from netformula.data.ids import look_alikes, tidy_text
-from netformula.data.tables import holds_text, quoted, rows
+from netformula.data.tables import cells_of, holds_text, quoted, rows
 from netformula.errors import DataError, listing
 
 PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
@@ -42,6 +42,8 @@ def checked_column(column: pd.Series, what: str) -> pd.Series:
             column = pd.to_numeric(column.where(column.notna(), np.nan))
         elif kind in ("string", "mixed", "mixed-integer"):
             return _checked_text(column, what)
+    if column.dtype in (np.int64, np.float64):
+        return column
     if column.dtype.kind == "b":
         return column.astype("boolean" if column.hasnans else bool)
     if column.dtype.kind in "iuf":
@@ -84,8 +86,9 @@ def _refuse_look_alikes(labels: list[object], name: object, what: str) -> None:
 
 
 def _distinct_labels(column: pd.Series) -> list[object]:
-    values = column.dropna().tolist()
-    return list(dict.fromkeys(value for value in values if isinstance(value, str | int | float)))
+    cells = cells_of(column)
+    labels = (cell for cell in cells if isinstance(cell, str | int | float) and not pd.isna(cell))
+    return list(dict.fromkeys(labels))
 
 
 def _checked_text(column: pd.Series, what: str) -> pd.Series:

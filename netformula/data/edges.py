@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from netformula.data.columns import as_numbers
-from netformula.data.dyads import among, canonical, cite_dyads, dyad_keys
+from netformula.data.dyads import among, among_sorted, canonical, cite_dyads, dyad_keys
 from netformula.data.ids import collect_ids, locate
 from netformula.data.nodes import first_mode, no_attributes, read_nodes
-from netformula.data.parts import DISPLACED, Parts, check_kind
+from netformula.data.parts import DISPLACED, NO_COLUMNS, Parts, check_kind
 from netformula.data.tables import checked_table, is_nameless, quoted, rows
 from netformula.errors import DataError, listing, require_choice
 
@@ -23,6 +23,10 @@ class EdgeRules(NamedTuple):
     repeated: str
     loops: str
     weight: Hashable
+
+    @property
+    def ends(self) -> list[Hashable]:
+        return [self.source, self.target]
 
 
 def edge_parts(
@@ -51,14 +55,14 @@ def edge_parts(
             "or bipartite=True if the sources are one mode and the targets the other."
         )
     else:
-        columns = [table[end] for table in tables.values() for end in rules[:2]]
+        columns = [table[end] for table in tables.values() for end in rules.ends]
         ids = collect_ids(columns, "edge table")
         attributes = no_attributes(len(ids))
     n = len(ids)
     if n == 0:
         raise DataError("The network has no nodes: its tables have no rows.")
     pairs = {
-        what: np.column_stack([locate(table[end], ids, what) for end in rules[:2]])
+        what: np.column_stack([locate(table[end], ids, what) for end in rules.ends])
         for what, table in tables.items()
     }
 
@@ -86,8 +90,10 @@ def edge_parts(
             f"{len(both):,} dyads are listed both as ties and as missing: "
             f"{cite_dyads(both, ids)}. Remove one listing."
         )
-    others = table.drop(columns=list(rules[:2])).rename(columns=DISPLACED)
-    others = others.iloc[kept].reset_index(drop=True)
+    others = NO_COLUMNS
+    if table.shape[1] > 2:
+        others = table.drop(columns=rules.ends).rename(columns=DISPLACED)
+        others = others.iloc[kept].reset_index(drop=True)
     parts = Parts(ids, node_id, attributes, bool(directed), n_first, ties, unobserved, others)
     return parts, order if nodes is not None or (ids.dtype.kind == "i" and not two_mode) else None
 
@@ -96,7 +102,7 @@ def _ends(table: Any, rules: EdgeRules, what: str) -> pd.DataFrame:
     if rules.source == rules.target:
         raise DataError(f"source and target both name the column {rules.source!r}.")
     if isinstance(table, pd.DataFrame) and table.shape == (0, 0):
-        table = pd.DataFrame(columns=rules[:2])
+        table = pd.DataFrame(columns=rules.ends)
     return checked_table(table, {"source": rules.source, "target": rules.target}, what)
 
 
@@ -145,7 +151,7 @@ def _refuse_within_mode(
 
 
 def _cite(table: pd.DataFrame, mask: np.ndarray, rules: EdgeRules) -> str:
-    first = table[list(rules[:2])][mask].head(3)
+    first = table[rules.ends][mask].head(3)
     return f"{rows(table.index[mask])}, such as {listing(first.itertuples(False, None))}"
 
 
@@ -169,7 +175,8 @@ def _states(table: pd.DataFrame, rules: EdgeRules) -> np.ndarray:
 
 
 def _refuse_doubtful_weights(table: pd.DataFrame, rules: EdgeRules) -> None:
-    for name, column in table.drop(columns=list(rules[:2])).items():
+    for name in [name for name in table.columns if name not in rules.ends]:
+        column = table[name]
         called_weight = str(name).casefold() in ("weight", "weights", "value", "tie", "sign")
         is_counter = is_nameless(name) or str(name).casefold() in ("id", "index", "key")
         if is_counter or not (called_weight or column.dtype.kind in "biuf"):
@@ -215,7 +222,8 @@ def _tie_rows(
                 f"The edge table repeats an earlier tie in {_cite(table, again, rules)}. Ties are "
                 'binary: pass repeated="merge" to count each once, or use nf.Events for a history.'
             )
-        denied = (state == 0) & np.isin(keys, keys[is_tie])
+        denied = state == 0
+        denied[denied] = among_sorted(keys[denied], np.sort(keys[is_tie]))
         if denied.any():
             raise DataError(
                 f"The edge table gives weight 0 to a dyad that is a tie elsewhere, in "

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from itertools import chain, compress, count
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from netformula.data.ids import unique_ids
 from netformula.data.parts import DISPLACED
-from netformula.errors import DataError
+from netformula.data.tables import quoted
+from netformula.errors import DataError, did_you_mean
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -31,15 +34,14 @@ def networkx_arguments(graph: nx.Graph) -> dict[str, Any]:
     if library_of(graph) != "networkx":
         raise DataError(f"Expected a networkx graph, not {type(graph).__name__}.")
     nodes = pd.DataFrame([data for _, data in graph.nodes(data=True)])
-    ties = list(graph.edges(data=True))
-    columns = [tie[2] for tie in ties]
-    arguments = _arguments(graph, nodes, ties, pd.DataFrame(columns if any(columns) else {}))
+    pairs, columns = _networkx_edges(graph)
+    arguments = _arguments(graph, nodes, pairs, pd.DataFrame(columns) if any(columns) else None)
     if "bipartite" in nodes:
         arguments["bipartite"] = "bipartite"
         if nodes["bipartite"].dtype == bool:
             nodes["bipartite"] = nodes["bipartite"].astype(int)
     if isinstance(missing := graph.graph.get("missing"), pd.DataFrame):
-        arguments["missing"] = missing[missing.isin(list(graph)).all(axis=1)]
+        arguments["missing"] = _still_missing(missing, graph)
     if isinstance(covariates := graph.graph.get("covariates"), dict):
         kept = list(graph)
         arguments["covariates"] = {
@@ -59,9 +61,9 @@ def igraph_arguments(graph: Any) -> dict[str, Any]:
         {name: graph.vs[name] for name in graph.vs.attributes()}, index=range(graph.vcount())
     )
     ids = nodes.pop("name").tolist() if "name" in nodes else range(graph.vcount())
-    ties = [(ids[tail], ids[head]) for tail, head in graph.get_edgelist()]
+    pairs = np.array(graph.get_edgelist(), dtype=np.int64).reshape(-1, 2)
     columns = pd.DataFrame({name: graph.es[name] for name in graph.es.attributes()})
-    arguments = _arguments(ids, nodes, ties, columns)
+    arguments = _arguments(ids, nodes, pairs, columns)
     if "type" in nodes and nodes["type"].dtype == bool and nodes["type"].nunique() == 2:
         nodes["type"] = pd.Categorical(nodes["type"])
         arguments["bipartite"] = "type"
@@ -80,7 +82,7 @@ def to_networkx(network: Network) -> nx.Graph:
     ends = edges.pop("source").tolist(), edges.pop("target").tolist()
     graph.add_edges_from(zip(*ends, _records(edges), strict=True))
     if len(network.unobserved):
-        graph.graph["missing"] = network.missing
+        graph.graph["missing"] = _by_category(network.unobserved, network.ids)
     if network.covariates:
         graph.graph["covariates"] = {
             name: pd.DataFrame(x, network.ids, network.ids)
@@ -94,12 +96,66 @@ def to_networkx(network: Network) -> nx.Graph:
     return graph
 
 
+def with_options(
+    arguments: dict[str, Any], categorical: Iterable[str] = (), **options: Any
+) -> dict[str, Any]:
+    """The arguments that were made from a graph or a file, with those that the user adds."""
+    nodes = arguments["nodes"]
+    for name in [categorical] if isinstance(categorical, str) else categorical:
+        if name not in nodes:
+            raise DataError(f"The nodes have no attribute {name!r}.{did_you_mean(name, nodes)}")
+        nodes[name] = nodes[name].astype("category")
+    if isinstance(options.get("covariates"), Mapping):
+        options["covariates"] = {**arguments.get("covariates", {}), **options["covariates"]}
+    return arguments | options
+
+
 def free_name(attributes: pd.DataFrame) -> str:
     """A name for the column of ids that no attribute has."""
     name = "id"
     while name in attributes:
         name = f"node_{name}"
     return name
+
+
+def _networkx_edges(graph: nx.Graph) -> tuple[np.ndarray, list[dict[Any, Any]]]:
+    """What ``graph.edges(data=True)`` gives, by position and without a tuple for each edge."""
+    position = dict(zip(graph, count()))
+    adjacency = dict(graph.adjacency())
+    lists = adjacency.values()
+    tails, heads = (
+        np.fromiter(map(position.__getitem__, ends), np.int64)
+        for ends in (adjacency, chain.from_iterable(lists))
+    )
+    pairs = np.column_stack([tails.repeat(list(map(len, lists))), heads])
+    columns = [data for own in lists for data in own.values()]
+    if graph.is_multigraph():
+        pairs = pairs.repeat(list(map(len, columns)), axis=0)
+        columns = [data for parallel in columns for data in parallel.values()]
+    if graph.is_directed():
+        return pairs, columns
+    once = pairs[:, 0] <= pairs[:, 1]
+    return pairs[once], list(compress(columns, once.tolist()))
+
+
+def _by_category(pairs: np.ndarray, ids: pd.Index) -> pd.DataFrame:
+    """Pairs of positions as a table of ids, which remembers all the ids."""
+    kind = pd.CategoricalDtype(ids)
+    source, target = (pd.Categorical.from_codes(end, dtype=kind) for end in pairs.T)
+    return pd.DataFrame({"source": source, "target": target})
+
+
+def _still_missing(missing: pd.DataFrame, graph: nx.Graph) -> pd.DataFrame:
+    """The unobserved dyads among the nodes that are left. Those of renamed nodes would be lost."""
+    kept = missing[missing.isin(list(graph)).all(axis=1)]
+    known = getattr(missing.dtypes.get("source"), "categories", graph)
+    if len(kept) < len(missing) and (new := [node for node in graph if node not in known]):
+        raise DataError(
+            "The unobserved dyads in graph.graph['missing'] name nodes that the graph has lost, "
+            f"and {quoted(new)} are new. If nodes were renamed, delete that entry and pass "
+            "missing=... with the new names."
+        )
+    return kept
 
 
 def _restricted(covariate: Any, kept: list[Any]) -> Any:
@@ -115,15 +171,13 @@ def _restricted(covariate: Any, kept: list[Any]) -> Any:
 
 
 def _arguments(
-    ids: Iterable[Any], nodes: pd.DataFrame, ties: list[Any], columns: pd.DataFrame
+    names: Iterable[Any], nodes: pd.DataFrame, pairs: np.ndarray, columns: pd.DataFrame | None
 ) -> dict[str, Any]:
-    node_id = free_name(nodes)
-    nodes.insert(0, node_id, pd.Series(list(ids), dtype=object))
-    ends = {
-        name: pd.Series([tie[end] for tie in ties], dtype=object)
-        for end, name in enumerate(["source", "target"])
-    }
-    edges = pd.DataFrame(ends).join(columns.rename(columns=DISPLACED))
+    node_id, ids = free_name(nodes), unique_ids(names, "graph")
+    nodes.insert(0, node_id, ids)
+    edges = _by_category(pairs, ids)
+    if columns is not None:
+        edges = edges.join(columns.rename(columns=DISPLACED))
     # In a graph every edge is a tie, unless its weight says otherwise.
     doubtful = "weight" in edges and (pd.to_numeric(edges["weight"], errors="coerce") <= 0).any()
     return {

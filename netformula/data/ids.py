@@ -38,14 +38,14 @@ def look_alikes(values: Iterable[object]) -> list[list[object]]:
 def unique_ids(values: Any, what: str) -> pd.Index:
     """The ids of a table with one row each, in its order. ``what`` is as in "node table"."""
     codes, distinct = _factorize(values, what)
-    ids = distinct[codes]
-    repeated = _keys(distinct)[codes].duplicated()
-    if repeated.any():
+    keys = _keys(distinct)
+    if len(distinct) < len(codes) or not keys.is_unique:
+        repeated = distinct[codes[keys[codes].duplicated()]].unique()
         raise DataError(
-            f"The {what} lists {quoted(ids[repeated].unique())} more than once. Each id needs "
+            f"The {what} lists {quoted(repeated)} more than once. Each id needs "
             "exactly one entry, and the two modes of a two-mode network need different ids."
         )
-    return ids
+    return distinct
 
 
 def collect_ids(columns: Iterable[Any], what: str) -> pd.Index:
@@ -71,14 +71,15 @@ def match_ids(others: pd.Index, ids: pd.Index) -> np.ndarray:
     """The position in ``ids`` of each of some other ids, or -1."""
     if ids.dtype.kind == others.dtype.kind == "i":
         return ids.get_indexer(others)
-    both_text = ids.inferred_type == others.inferred_type == "string"
-    if both_text and ((positions := ids.get_indexer(others)) >= 0).all():
+    if _is_text(ids) and _is_text(others) and ((positions := ids.get_indexer(others)) >= 0).all():
         return positions
     return _keys(ids).astype(str).get_indexer(_keys(others).astype(str))
 
 
 def locate(values: Any, ids: pd.Index, what: str, among: str = "the nodes") -> np.ndarray:
     """The position in ``ids`` of each value. An unknown one is an error, with the nearest match."""
+    if (positions := _as_spelled(values, ids)) is not None and (positions >= 0).all():
+        return positions.astype(np.int64)
     codes, distinct = _factorize(values, what)
     positions = match_ids(distinct, ids)
     unknown = distinct[positions < 0]
@@ -103,16 +104,30 @@ def _factorize(values: Any, what: str) -> tuple[np.ndarray, pd.Index]:
     if not isinstance(values, pd.Series | pd.Index | np.ndarray):
         values = _index(list(values))
     try:
-        codes, distinct = pd.factorize(values)
+        codes, distinct = pd.factorize(values if isinstance(values, np.ndarray) else values.array)
     except TypeError:
         raise DataError(f"The ids in the {what} must be numbers or text, one to a cell.") from None
     if (codes < 0).any():
         raise DataError(f"The {what} has a missing id.")
     if distinct.dtype.kind == "i":
         return codes, pd.Index(np.asarray(distinct, dtype=np.int64))
-    if pd.api.types.infer_dtype(distinct) == "string":
-        return codes, _index(list(map(tidy_text, distinct.tolist())))
-    return codes, _index([_tidy(value, what) for value in distinct.tolist()])
+    cells = np.asarray(distinct, dtype=object).tolist()
+    if set(map(type, cells)) == {str} and "".join(cells).isascii():
+        return codes, pd.Index(list(map(str.strip, cells)))
+    return codes, _index([_tidy(value, what) for value in cells])
+
+
+def _as_spelled(values: Any, ids: pd.Index) -> np.ndarray | None:
+    """Most columns spell each id as ``ids`` does, and need no tidying."""
+    if not isinstance(values, pd.Series):
+        return None
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        return values.array.codes if values.dtype.categories.equals(ids) else None
+    return ids.get_indexer(values) if _is_text(ids) and _is_text(values) else None
+
+
+def _is_text(values: pd.Series | pd.Index) -> bool:
+    return pd.api.types.infer_dtype(values) == "string"
 
 
 def _tidy(value: Any, what: str) -> Any:
@@ -139,7 +154,9 @@ def _keys(ids: pd.Index) -> pd.Index:
     """What two ids share if they are the same."""
     if ids.dtype.kind == "i":
         return ids
-    return pd.Index([_key(value) for value in ids.tolist()], dtype=object)
+    # Text that cannot be a number is its own key.
+    keys = [x if type(x) is str and x[:1] > "9" else _key(x) for x in ids.to_numpy(object).tolist()]
+    return pd.Index(keys, dtype=object, tupleize_cols=False)
 
 
 def _key(value: object) -> object:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping
+from functools import cached_property
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
@@ -13,15 +14,15 @@ from scipy import sparse
 
 from netformula.data import graphs, nonresponse
 from netformula.data.adjacency import adjacency_parts
-from netformula.data.columns import AmbiguousLevelsError, checked_attributes
+from netformula.data.columns import AmbiguousLevelsError
 from netformula.data.covariates import Matrix, align_matrix, in_node_order, ties_as_matrix
-from netformula.data.dyads import among, canonical, dyad_keys
+from netformula.data.dyads import dyad_keys
 from netformula.data.edges import EdgeRules, edge_parts
 from netformula.data.ids import locate
-from netformula.data.nodes import aligned_attributes
+from netformula.data.nodes import with_attributes
 from netformula.data.parts import Parts, checked_parts
 from netformula.data.tables import quoted
-from netformula.errors import DataError, did_you_mean
+from netformula.errors import DataError
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -159,6 +160,10 @@ class Network:
     @property
     def nodes(self) -> pd.DataFrame:
         """The ids and attributes, with a row for each node position."""
+        return self._nodes.copy()
+
+    @cached_property
+    def _nodes(self) -> pd.DataFrame:
         table = self._parts.attributes.copy()
         table.insert(0, self.node_id, self.ids)
         return table
@@ -185,17 +190,7 @@ class Network:
 
     def adjacency(self, attribute: str | None = None) -> sparse.csr_array:
         """The sparse n x n matrix of observed ties: ones, or a numeric column of `edges`."""
-        values = np.ones(self.n_edges)
-        if attribute is not None:
-            numeric = self._parts.edge_attributes.select_dtypes(["number", "bool"])
-            if attribute not in numeric:
-                raise DataError(
-                    f"The edges have no numeric column {attribute!r}."
-                    + did_you_mean(attribute, numeric)
-                )
-            values = numeric[attribute].to_numpy(float, na_value=np.nan)
-        matrix = sparse.csr_array((values, tuple(self.ties.T)), shape=(self.n_nodes,) * 2)
-        return matrix if self.directed else matrix + matrix.T
+        return self._parts.adjacency(attribute)
 
     def align(self, x: Any, name: str, attribute: str | None = None) -> Matrix:
         """A dyadic covariate in the order of the nodes; sparse if it was sparse or a network.
@@ -208,14 +203,7 @@ class Network:
         self, ties: ArrayLike, unobserved: ArrayLike | None = None, directed: bool | None = None
     ) -> Network:
         """The same nodes and covariates with other ties: unchecked pairs of positions."""
-        n, directed = self.n_nodes, self.directed if directed is None else directed
-        parts = self._parts._replace(
-            directed=directed,
-            ties=canonical(ties, n, directed),
-            unobserved=canonical([] if unobserved is None else unobserved, n, directed),
-            edge_attributes=NO_COLUMNS,
-        )
-        return Network(parts, self._covariates)
+        return Network(self._parts.with_ties(ties, unobserved, directed), self._covariates)
 
     def with_nodes(self, table: pd.DataFrame | None = None, /, **columns: Any) -> Network:
         """The same network with node attributes added or replaced.
@@ -223,10 +211,7 @@ class Network:
         A table is matched by its id column, and a dict or Series by its keys. Anything else is in
         the order of the nodes.
         """
-        added = aligned_attributes(table, columns, self.ids, self.node_id)
-        attributes = self._parts.attributes.copy()
-        for name, column in checked_attributes(added, "node table").items():
-            attributes[name] = column
+        attributes = with_attributes(self._parts, table, columns)
         return Network(self._parts._replace(attributes=attributes), self._covariates)
 
     def with_covariates(self, covariates: Mapping[str, Any]) -> Network:
@@ -246,34 +231,15 @@ class Network:
 
     def with_unobserved(self, dyads: np.ndarray) -> Network:
         """The same network with more dyads unobserved: unchecked pairs of positions."""
-        n = self.n_nodes
-        unobserved = canonical(np.concatenate([self.unobserved, dyads]), n, self.directed)
-        parts = self._parts.keeping(~among(self.ties, unobserved, n))
-        return Network(parts._replace(unobserved=unobserved), self._covariates)
+        return Network(self._parts.hiding(dyads), self._covariates)
 
     def respondents(self) -> np.ndarray | None:
         """The node attribute ``respondent``, or None if there is none."""
-        column = self._parts.attributes.get("respondent")
-        if column is not None and column.dtype != bool:
-            raise DataError(
-                "The nodes have a column 'respondent' that is not True or False, and that name is "
-                "kept for who answered the survey. Rename or convert it in the node table."
-            )
-        return None if column is None else column.to_numpy()
+        return nonresponse.respondents(self._parts.attributes)
 
     def subnetwork(self, positions: ArrayLike) -> Network:
         """The network among some nodes, given by position or by a mask. Their order is kept."""
-        try:
-            kept = np.unique(np.arange(self.n_nodes)[np.asarray(positions)])
-        except IndexError:
-            raise DataError(
-                f"subnetwork takes positions from 0 to {self.n_nodes - 1}, or True or False for "
-                "each node. For ids, use net.subnetwork(net.positions(ids))."
-            ) from None
-        n_first = int((kept < self.n_first).sum())
-        if not len(kept) or (self.n_first and n_first in (0, len(kept))):
-            raise DataError("A subnetwork needs at least one node of each mode.")
-        return self._take(kept)
+        return self._take(self._parts.chosen(positions))
 
     def _take(self, kept: np.ndarray) -> Network:
         """The network among distinct positions in the order given, the first mode's leading."""
@@ -369,22 +335,10 @@ class Network:
         return Network(self._parts, self._covariates | aligned)
 
 
-NO_COLUMNS = pd.DataFrame()
-
-
-def from_arguments(
-    arguments: dict[str, Any], categorical: Iterable[str] = (), **options: Any
-) -> Network:
+def from_arguments(arguments: dict[str, Any], **options: Any) -> Network:
     """`Network.from_edges` on tables that were made from a graph, so the user cannot edit them."""
-    nodes = arguments["nodes"]
-    for name in [categorical] if isinstance(categorical, str) else categorical:
-        if name not in nodes:
-            raise DataError(f"The nodes have no attribute {name!r}.{did_you_mean(name, nodes)}")
-        nodes[name] = nodes[name].astype("category")
-    if isinstance(options.get("covariates"), Mapping):
-        options["covariates"] = {**arguments.get("covariates", {}), **options["covariates"]}
     try:
-        return Network.from_edges(**(arguments | options))
+        return Network.from_edges(**graphs.with_options(arguments, **options))
     except AmbiguousLevelsError as error:
         raise DataError(f"{error} For a graph or a file, that is categorical=[name].") from None
 

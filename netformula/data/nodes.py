@@ -9,6 +9,7 @@ import pandas as pd
 
 from netformula.data.columns import checked_attributes
 from netformula.data.ids import locate, numbered_out_of_order, unique_ids
+from netformula.data.parts import Parts
 from netformula.data.tables import checked_table, quoted, require_complete
 from netformula.errors import DataError, did_you_mean
 
@@ -76,7 +77,18 @@ def first_mode(bipartite: Any, attributes: pd.DataFrame, sources: np.ndarray) ->
     return ~leading if interleaved and len(sources) and not leading[sources].any() else leading
 
 
-def aligned_attributes(
+def with_attributes(
+    parts: Parts, table: pd.DataFrame | None, columns: Mapping[str, Any]
+) -> pd.DataFrame:
+    """A network's attributes, with others added or replaced."""
+    added = _aligned_attributes(table, columns, parts.ids, parts.node_id)
+    attributes = parts.attributes.copy()
+    for name, column in checked_attributes(added, "node table").items():
+        attributes[name] = column
+    return attributes
+
+
+def _aligned_attributes(
     table: pd.DataFrame | None, columns: Mapping[str, Any], ids: pd.Index, node_id: Hashable
 ) -> pd.DataFrame:
     """New attributes in the order of ``ids``, with gaps for the nodes that they leave out."""

@@ -5,12 +5,23 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
 from netformula.data.dyads import between
 from netformula.errors import DataError, require_choice
 
 if TYPE_CHECKING:
     from netformula.data.network import Network
+
+
+def respondents(attributes: pd.DataFrame) -> np.ndarray | None:
+    column = attributes.get("respondent")
+    if column is not None and column.dtype != bool:
+        raise DataError(
+            "The nodes have a column 'respondent' that is not True or False, and that name is "
+            "kept for who answered the survey. Rename or convert it in the node table."
+        )
+    return None if column is None else column.to_numpy()
 
 
 def silent_nodes(network: Network, ids: Any) -> np.ndarray:

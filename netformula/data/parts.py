@@ -1,17 +1,20 @@
-"""What a network is made of."""
+"""What a network is made of, and the changes that make another."""
 
 from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import sparse
 
 from netformula.data.dyads import among, canonical, dyad_keys
 from netformula.data.ids import unique_ids
-from netformula.errors import DataError
+from netformula.errors import DataError, did_you_mean
 
 # New names for edge attributes that are called like the ends of an edge.
 DISPLACED = {"source": "source_attribute", "target": "target_attribute"}
+NO_COLUMNS = pd.DataFrame()
 
 
 class Parts(NamedTuple):
@@ -25,6 +28,51 @@ class Parts(NamedTuple):
     ties: np.ndarray
     unobserved: np.ndarray
     edge_attributes: pd.DataFrame
+
+    def adjacency(self, attribute: str | None) -> sparse.csr_array:
+        values = np.ones(len(self.ties))
+        if attribute is not None:
+            numeric = self.edge_attributes.select_dtypes(["number", "bool"])
+            if attribute not in numeric:
+                raise DataError(
+                    f"The edges have no numeric column {attribute!r}."
+                    + did_you_mean(attribute, numeric)
+                )
+            values = numeric[attribute].to_numpy(float, na_value=np.nan)
+        matrix = sparse.csr_array((values, tuple(self.ties.T)), shape=(len(self.ids),) * 2)
+        return matrix if self.directed else matrix + matrix.T
+
+    def with_ties(
+        self, ties: ArrayLike, unobserved: ArrayLike | None, directed: bool | None
+    ) -> "Parts":
+        n, directed = len(self.ids), self.directed if directed is None else directed
+        return self._replace(
+            directed=directed,
+            ties=canonical(ties, n, directed),
+            unobserved=canonical([] if unobserved is None else unobserved, n, directed),
+            edge_attributes=NO_COLUMNS,
+        )
+
+    def hiding(self, dyads: np.ndarray) -> "Parts":
+        """The same with more dyads unobserved."""
+        n = len(self.ids)
+        unobserved = canonical(np.concatenate([self.unobserved, dyads]), n, self.directed)
+        return self.keeping(~among(self.ties, unobserved, n))._replace(unobserved=unobserved)
+
+    def chosen(self, positions: ArrayLike) -> np.ndarray:
+        """In order, the nodes that a user chose for a subnetwork by position or by a mask."""
+        n = len(self.ids)
+        try:
+            kept = np.unique(np.arange(n)[np.asarray(positions)])
+        except IndexError:
+            raise DataError(
+                f"subnetwork takes positions from 0 to {n - 1}, or True or False for "
+                "each node. For ids, use net.subnetwork(net.positions(ids))."
+            ) from None
+        n_first = int((kept < self.n_first).sum())
+        if not len(kept) or (self.n_first and n_first in (0, len(kept))):
+            raise DataError("A subnetwork needs at least one node of each mode.")
+        return kept
 
     def keeping(self, mask: np.ndarray) -> "Parts":
         """The same with only some of the ties."""

@@ -1,7 +1,9 @@
 """`nf.read_network`: networks from other programs' files."""
 
+import gc
 import os
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -23,12 +25,12 @@ def read_network(path: str | os.PathLike[str], name: str | None = None, **option
     file = Path(path).expanduser()
     suffix = file.suffix.lower()
     if suffix in R_SUFFIXES:
-        with _reading(file, "an R file", f"A fitted model cannot be read. {statnet.RESAVE}"):
-            chosen = _choose(statnet.r_objects(file), name, file)
-            several = isinstance(chosen, list)
-            arguments = list(map(statnet.statnet_arguments, chosen if several else [chosen]))
-        networks = [from_arguments(one, **options) for one in arguments]
-        return networks if several else networks[0]
+        cure = f"A fitted model cannot be read. {statnet.RESAVE}"
+        with _reading(file, "an R file", cure), _without_collection():
+            found = _r_arguments(file, name)
+        if isinstance(found, list):
+            return [from_arguments(one, **options) for one in found]
+        return from_arguments(found, **options)
     if suffix not in (".graphml", ".gml"):
         raise DataError(
             f"Cannot read {file.name}: read_network takes .rda, .RData, .rds, .graphml and .gml "
@@ -45,6 +47,25 @@ def read_network(path: str | os.PathLike[str], name: str | None = None, **option
 def _reading(file: Path, kind: str, cure: str) -> AbstractContextManager[None]:
     file.open("rb").close()  # A file that is not there is no malformed one.
     return reading(f"Cannot read {file.name} as {kind}", f"It may be incomplete. {cure}")
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """A parser makes millions of objects, and Python's search for cycles would double its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _r_arguments(file: Path, name: str | None) -> dict[str, Any] | list[dict[str, Any]]:
+    chosen = _choose(statnet.r_objects(file), name, file)
+    if isinstance(chosen, list):
+        return list(map(statnet.statnet_arguments, chosen))
+    return statnet.statnet_arguments(chosen)
 
 
 def _choose(objects: dict[str | None, Any], name: str | None, file: Path) -> Any:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable, Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -29,8 +30,10 @@ def checked_table(
     keywords = required if isinstance(required, Mapping) else {}
     columns = list(keywords.values() if keywords else required)
     as_asked = {_unpadded(name): name for name in columns if isinstance(name, str)}
-    names = map(_unpadded, table.columns)
-    table = table.set_axis([as_asked.get(name, name) for name in names], axis=1)
+    names = [as_asked.get(name, name) for name in map(_unpadded, table.columns)]
+    table = table.copy()
+    if names != table.columns.tolist():
+        table.columns = names
     if table.columns.has_duplicates:
         repeated = table.columns[table.columns.duplicated()].unique()
         raise DataError(f"The {what} has more than one column named {quoted(repeated)}.")
@@ -40,15 +43,18 @@ def checked_table(
         if column not in table.columns:
             raise DataError(_why_absent(table, column, keyword, what))
 
-    table = table.copy()
-    for name in table.columns:
-        if holds_text(table[name]):
-            table[name] = _without_blanks(table[name])
-    table = table[table.notna().any(axis=1).to_numpy()]
+    # Each step in pandas costs as much as a thousand cells, so those with no effect are left out.
+    for name, column in table.items():
+        if holds_text(column) and (blanks := _blanks(column)):
+            table[name] = column.mask([isinstance(x, str) and x in blanks for x in column])
+    gaps = table.isna().to_numpy()
+    if has_gaps := gaps.any():
+        table = table[~gaps.all(axis=1)]
     # A trailing separator makes a nameless, empty column.
-    table = table.drop(columns=[c for c in table if is_nameless(c) and table[c].isna().all()])
+    if empty := [name for name in names if is_nameless(name) and table[name].isna().all()]:
+        table = table.drop(columns=empty)
     _refuse_repeated_header(table, columns, what)
-    for column in columns:
+    for column in columns if has_gaps else ():
         require_complete(table[column], what)
     return table
 
@@ -80,6 +86,14 @@ def holds_text(column: pd.Series) -> bool:
     return column.dtype == object or isinstance(column.dtype, pd.StringDtype) or _arrow_text(column)
 
 
+def cells_of(column: pd.Series) -> list[Any]:
+    """A column's cells in order: each value once, unless a cell holds a list or the like."""
+    cells = np.asarray(column.array, dtype=object).tolist()
+    with suppress(TypeError):
+        return list(dict.fromkeys(cells))
+    return cells
+
+
 def is_nameless(column: object) -> bool:
     """Whether pandas made this column's name up, for an empty header cell."""
     return isinstance(column, str) and re.fullmatch(r"Unnamed: \d+|", column) is not None
@@ -93,20 +107,14 @@ def _unpadded(name: Any) -> Any:
     return name.strip().strip("\ufeff") if isinstance(name, str) else name
 
 
-def _without_blanks(column: pd.Series) -> pd.Series:
-    values = column.to_numpy(dtype=object).tolist()
-    # Cells repeat, but one that holds a list cannot go into a set.
-    cells = set(values) if pd.api.types.infer_dtype(column) in ("string", "integer") else values
-    blanks = {value for value in cells if isinstance(value, str) and not value.strip()}
-    if not blanks:
-        return column
-    return column.mask([isinstance(value, str) and value in blanks for value in values])
+def _blanks(column: pd.Series) -> set[str]:
+    return {cell for cell in cells_of(column) if isinstance(cell, str) and not cell.strip()}
 
 
 def _refuse_repeated_header(table: pd.DataFrame, columns: list[Hashable], what: str) -> None:
-    if not columns or not all(holds_text(table[column]) for column in columns):
-        return
-    header = np.logical_and.reduce([table[column].isin([column]) for column in columns])
+    header = np.full(len(table), bool(columns))
+    for name in columns:
+        header &= header.any() and holds_text(table[name]) and table[name].isin([name]).to_numpy()
     if header.any():
         raise DataError(
             f"The {what} repeats its header in {rows(table.index[header])}, as happens when files "

@@ -4,6 +4,7 @@ import json
 import os
 import zipfile
 from collections.abc import Mapping
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -17,11 +18,16 @@ FORMAT = 1
 MANIFEST = "netformula.json"
 
 
+@cache
+def installed_version() -> str:
+    return version("netformula")
+
+
 def save(value: Any, path: str | os.PathLike[str]) -> None:
     """Write a stored object. The old file at ``path`` stays whole until the new one is."""
     encoder = Encoder()
     root = encoder.encode(value)
-    manifest = {"format": FORMAT, "version": version("netformula"), "root": root}
+    manifest = {"format": FORMAT, "version": installed_version(), "root": root}
     manifest |= {"arrays": len(encoder.arrays), "objects": encoder.objects}
     with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
         # A bare ZipInfo has a fixed date, so the same fit always gives the same bytes.

@@ -126,7 +126,7 @@ class Decoder:
         raise ValueError(f"unknown entry {node!r:.60}")
 
     def _each(self, nodes: list[Any]) -> list[Any]:
-        return [self._decode(node) for node in nodes]
+        return [node if type(node) is str else self._decode(node) for node in nodes]
 
     def _shape(self, lengths: list[int]) -> tuple[int, ...]:
         """Every row takes a byte somewhere, so a longer axis would only exhaust the memory."""

@@ -70,7 +70,7 @@ class Encoder:
                 self.arrays.append(value.astype(value.dtype.newbyteorder("<"), copy=False))
                 return ["array", len(self.arrays) - 1, self.arrays[-1].dtype.str, value.shape]
             case np.ndarray() if value.dtype.kind in "OU":
-                return ["objects", self._each(value.ravel()), value.shape]
+                return ["objects", self._each(value.ravel().tolist()), value.shape]
             case _ if sparse.issparse(value):
                 matrix = sparse.csr_array(value)
                 parts = self._each([matrix.data, matrix.indices, matrix.indptr])
@@ -113,13 +113,13 @@ class Encoder:
         if isinstance(dtype, np.dtype):
             return self.encode(column.to_numpy())
         try:
-            items = self._each(None if item is pd.NA else item for item in column.tolist())
+            items = self._each([None if item is pd.NA else item for item in column.tolist()])
         except UnstorableError as error:
             raise UnstorableError(f"{error} Convert or drop the column {column.name!r}.") from None
         return ["nullable", items, dtype.kind]
 
     def _each(self, values: Any) -> list[Any]:
-        return [self.encode(value) for value in values]
+        return [value if type(value) is str else self.encode(value) for value in values]
 
     def _variable(self, value: Any) -> Any:
         from netformula.data.network import as_network, is_network

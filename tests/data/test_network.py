@@ -225,6 +225,31 @@ def test_networkx_graphs():
     assert nf.Network.from_networkx(twice, repeated="merge", categorical=["group"]).n_nodes == 2
 
 
+@pytest.mark.parametrize("kind", [nx.Graph, nx.DiGraph, nx.MultiGraph, nx.MultiDiGraph])
+def test_graphs_and_their_views_give_the_edges_that_networkx_lists(kind):
+    rng, whole = np.random.default_rng(1), kind()
+    whole.add_nodes_from(rng.permutation(40).tolist())
+    for number, (tail, head) in enumerate(rng.integers(40, size=(400, 2)).tolist()):
+        whole.add_edge(tail, head, number=number)
+    for graph in whole, whole.subgraph(range(25, 5, -2)):
+        options = {"repeated": "merge", "loops": "drop"}
+        edges, nodes = nx.to_pandas_edgelist(graph), pd.DataFrame({"id": list(graph)})
+        expected = nf.Network.from_edges(
+            edges, nodes, directed=graph.is_directed(), weight=False, **options
+        )
+        pd.testing.assert_frame_equal(
+            nf.Network.from_networkx(graph, **options).edges, expected.edges
+        )
+
+
+def test_renaming_a_graphs_nodes_does_not_lose_its_unobserved_dyads():
+    monks = nf.datasets.sampson()
+    graph = (net := monks.with_nonrespondents(monks.ids[:2])).to_networkx()
+    assert nf.Network.from_networkx(graph.subgraph(net.ids[1:])) == net.subnetwork(range(1, 18))
+    with pytest.raises(nf.DataError, match="renamed"):
+        nf.Network.from_networkx(nx.convert_node_labels_to_integers(graph))
+
+
 def test_igraph_graphs():
     import igraph
 
