@@ -2,7 +2,7 @@
 
 from .attributes import Attribute, node_attribute, node_numbers
 from .evaluation import Quoted
-from .levels import select, select_levels, sort_levels
+from .levels import select, sort_levels
 from .registry import Registry
 from .scope import Scope
 from .syntax import as_text
@@ -20,7 +20,6 @@ __all__ = [
     "node_numbers",
     "parse",
     "select",
-    "select_levels",
     "sort_levels",
     "update",
 ]

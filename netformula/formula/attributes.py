@@ -1,13 +1,15 @@
 """Read node attributes as a term names them: a name, several, ``~expr`` or a callable."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from netformula.data.columns import PLAIN
+from netformula.data.ids import match_ids
 from netformula.errors import DataError, FormulaError, did_you_mean, listing
 
 from .evaluation import Quoted
@@ -40,39 +42,36 @@ class Attribute:
 
     def codes(self, levels: list[Any] | None = None) -> np.ndarray:
         """Each node's position among the levels, or -1 where its level is not one of them."""
-        known = pd.Index(self.levels if levels is None else levels, dtype=object)
-        return known.get_indexer(pd.Index(vector(self.values), dtype=object)).astype(np.int64)
+        places = {level: k for k, level in enumerate(self.levels if levels is None else levels)}
+        found = map(places.get, vector(self.values).tolist(), repeat(-1))
+        return np.fromiter(found, np.int64, len(self.values))
 
 
 def node_attribute(
-    nodes: pd.DataFrame, spec: Any, rows: Rows = None, *, ids: Any = None, owner: Any = None
+    nodes: pd.DataFrame, spec: Any, rows: Rows = None, *, ids: Any = None
 ) -> Attribute:
     """A categorical attribute of the nodes at ``rows``. Several are pasted together with dots.
 
-    ``ids`` names the nodes in errors (by default the index does). A callable is given ``owner``,
-    or else the table.
+    ``ids`` names the nodes (by default the index does). A callable is given the table.
     """
     if isinstance(spec, Collapsed):
-        return collapse(node_attribute(nodes, spec.attribute, rows, ids=ids, owner=owner), spec)
-    name, columns = _read(nodes, spec, rows, ids, owner)
+        return collapse(node_attribute(nodes, spec.attribute, rows, ids=ids), spec)
+    name, columns = _read(nodes, spec, rows, ids)
     if len(columns) == 1:
         return Attribute(name, columns[0].values)
-    parts = zip(*(vector(column.values) for column in columns), strict=True)
+    arrays = [vector(column.values) for column in columns]
+    if {array.dtype.kind for array in arrays} in ({"b", "i"}, {"b", "f"}, {"b", "i", "f"}):
+        arrays = [numbers(array) if array.dtype == bool else array for array in arrays]  # as in R
+    parts = zip(*arrays, strict=True)
     return Attribute(name, vector([".".join(map(as_text, row)) for row in parts]))
 
 
 def node_numbers(
-    nodes: pd.DataFrame,
-    spec: Any,
-    rows: Rows = None,
-    *,
-    ids: Any = None,
-    owner: Any = None,
-    hint: str = "",
+    nodes: pd.DataFrame, spec: Any, rows: Rows = None, *, ids: Any = None, hint: str = ""
 ) -> list[Attribute]:
     """Numeric attributes, one for each column that ``spec`` names. ``hint`` is a cure for text."""
     attributes = []
-    for column in _read(nodes, spec, rows, ids, owner)[1]:
+    for column in _read(nodes, spec, rows, ids)[1]:
         values = vector(column.values)
         if values.dtype == object:
             # One stray cell turns a column into text, and it is the one to show.
@@ -88,10 +87,11 @@ def node_numbers(
     return attributes
 
 
-def _read(
-    nodes: pd.DataFrame, spec: Any, rows: Rows, ids: Any, owner: Any
-) -> tuple[str, list[Attribute]]:
+def _read(nodes: pd.DataFrame, spec: Any, rows: Rows, ids: Any) -> tuple[str, list[Attribute]]:
     positions = np.arange(len(nodes))[slice(None) if rows is None else rows]
+
+    def by_id(value: Any) -> Any:
+        return matched_by_id(value, nodes.index if ids is None else ids, positions)
 
     def require_complete(name: str, values: Any) -> None:
         if (absent := np.asarray(pd.isna(values))).any():
@@ -109,18 +109,24 @@ def _read(
         others = nodes[used].drop(index=nodes.index[positions])
         table = nodes.iloc[positions] if len(others) and others.isna().all().any() else nodes
         name = spec.left.text.strip('"') if spec.left else spec.text
-        result = spec.substitute({".": nodes, ".nw": nodes}).evaluate(table)
+        spec = replace(spec, scope=spec.scope.converting(by_id))
+        labelled = _columns(name, spec.substitute({".": nodes, ".nw": nodes}).evaluate(table))
     elif callable(spec):
         name = spec.name if isinstance(spec, Function) else getattr(spec, "__name__", "function")
-        result = spec(nodes if owner is None else owner)
+        result = spec(nodes)
+        labelled = _columns(
+            name, result.loc[nodes.index] if _has_rows(result, nodes) else by_id(result)
+        )
     elif isinstance(spec, AsIs):
-        name, result = getattr(spec.value, "name", None) or "values", spec.value
+        name = getattr(spec.value, "name", None) or "values"
+        labelled = _columns(name, by_id(spec.value))
     else:
         names = _column_names(nodes, spec)
-        name, result = ".".join(names), nodes[names]
+        name = ".".join(names)
+        labelled = [pair for each in names for pair in _columns(each, nodes[each])]
 
     columns = []
-    for label, values in _columns(name, result):
+    for label, values in labelled:
         if len(values) == 1:
             values = values[np.zeros(len(nodes), dtype=int)]
         if len(values) not in (len(nodes), len(positions)):
@@ -131,6 +137,40 @@ def _read(
             Attribute(label, values if isinstance(values, pd.Categorical) else vector(values))
         )
     return name, columns
+
+
+def _has_rows(result: Any, nodes: pd.DataFrame) -> bool:
+    """Whether a function's result still has the table's index, in whatever order."""
+    if not isinstance(result, pd.Series | pd.DataFrame) or result.index.name != nodes.index.name:
+        return False
+    return len(result) == len(nodes) and bool(nodes.index.isin(result.index).all())
+
+
+def matched_by_id(value: Any, ids: Any, needed: Rows = None) -> Any:
+    """A Series, DataFrame or dict that is labelled with the ids, in their order; else the value.
+
+    If it covers only the nodes at ``needed``, so does the result.
+    """
+    if isinstance(value, dict) and value and all(map(pd.api.types.is_scalar, value.values())):
+        table = pd.Series(value)
+    elif isinstance(value, pd.Series | pd.DataFrame):
+        table = value
+        if table.index.name is None and table.index.equals(pd.RangeIndex(len(table))):
+            return value
+    else:
+        return value
+    if not table.index.is_unique or table.index.inferred_type not in ("string", "integer"):
+        return value
+    ids, needed = pd.Index(ids), slice(None) if needed is None else needed
+    places = match_ids(ids, table.index)
+    for rows in places, places[needed]:
+        if (rows >= 0).all():
+            return table.iloc[rows]
+    # Whole numbers may be what is left of a table's row numbers, but text is meant as ids.
+    if table.index.inferred_type == "string" and (places >= 0).any():
+        lacking = listing(ids[needed][places[needed] < 0])
+        raise DataError(f"These values are labelled with ids, but have none for {lacking}.")
+    return value
 
 
 def _column_names(nodes: pd.DataFrame, spec: Any) -> list[str]:

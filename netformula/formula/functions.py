@@ -69,14 +69,20 @@ def _combine(*items: Any, **named: Any) -> Any:
     )
 
 
-def _seq(from_: Any = 1, to: Any = None, by: Any = None, length_out: Any = None) -> np.ndarray:
+def _seq(from_: Any = None, to: Any = None, by: Any = None, length_out: Any = None) -> np.ndarray:
     if length_out is not None:
-        if to is not None and by is not None:
-            raise FormulaError("seq takes only two of to, by and length.out.")
-        length = limit_length(length_out)
-        step = (1 if by is None else by) if to is None else (to - from_) / max(length - 1, 1)
-        return whole(from_ + step * np.arange(length, dtype=float))
-    if to is None:
+        steps = np.arange(limit_length(length_out), dtype=float)
+        if from_ is None or to is None:
+            steps *= 1 if by is None else by
+            start = 1 if from_ is None else from_
+            return whole(start + steps if to is None else to - steps[::-1])
+        if by is not None:
+            raise FormulaError("seq takes only three of from, to, by and length.out.")
+        return whole(from_ + (to - from_) / max(len(steps) - 1, 1) * steps)
+    from_ = 1 if from_ is None else from_
+    if to is None and by is not None:
+        to = 1
+    elif to is None:
         from_, to = 1, from_ if np.size(from_) == 1 else np.size(from_)
     step = (1 if to >= from_ else -1) if by is None else by
     if (to - from_) * step < 0 or step == 0:
@@ -121,7 +127,7 @@ def _matrix(data: Any, nrow: Any = None, ncol: Any = None, byrow: bool = False) 
 
 
 def bind_columns(names: list[str], columns: list[Any]) -> pd.DataFrame:
-    """R's ``cbind``. A column without a name is labelled ""."""
+    """R's ``cbind``. A column without a name is labelled "", and ``attrs`` marks the result."""
     limit_length(max(map(np.size, columns)) * len(columns) / 100)
     length = max(len(vector(column)) for column in columns)
     frames = []
@@ -132,7 +138,9 @@ def bind_columns(names: list[str], columns: list[Any]) -> pd.DataFrame:
         block = np.broadcast_to(array.reshape(len(array), -1), (length, array[:1].size))
         labels = getattr(column, "columns", [name] * block.shape[1])
         frames.append(pd.DataFrame(block, columns=labels))
-    return pd.concat(frames, axis=1)
+    table = pd.concat(frames, axis=1)
+    table.attrs["cbind"] = True
+    return table
 
 
 def _summary(statistic: Callable[[np.ndarray], Any], pooled: bool = False) -> Callable[..., Any]:
@@ -238,7 +246,8 @@ _NUMPY_NAMES = "exp sqrt abs log2 log10 log1p expm1 floor trunc sign sin cos tan
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     **OPERATORS,
     **{name: _elementwise(getattr(np, name)) for name in _NUMPY_NAMES},
-    **dict.fromkeys(("factor", "as.factor"), _factor),
+    "factor": _factor,
+    "as.factor": lambda x: x if isinstance(x, pd.Categorical) else _factor(x),
     **dict.fromkeys(("as.numeric", "as.double"), _as_numeric),
     ":": lambda start, stop: _seq(start, stop),
     "%v%": lambda network, name: index(_nodes(network), name),

@@ -48,16 +48,6 @@ def sort_levels(values: Any) -> list[Any]:
     return sorted(distinct, key=lambda level: collation_key(as_text(level)))
 
 
-def select_levels(values: Any, selection: Any = None) -> list[Any]:
-    """The levels of ``values`` that R's ``levels=selection`` keeps, in its order.
-
-    >>> select_levels(["b", "A", "a", "b"], -1)
-    ['A', 'b']
-    """
-    levels = sort_levels(values)
-    return [levels[k] for k in select(levels, selection, values=values)]
-
-
 def select(
     options: Sequence[Any],
     selection: Any,

@@ -36,9 +36,11 @@ def with_missing(result: np.ndarray, absent: np.ndarray) -> np.ndarray:
 
 def arithmetic(operation: Callable[..., Any]) -> Callable[..., Any]:
     def apply(*operands: Any) -> Any:
-        if len(operands) == 1 and isinstance(operands[0], Extreme) and operation is np.subtract:
-            return -operands[0]
-        arrays = aligned(*[0] * (len(operands) == 1), *operands)
+        if len(operands) == 1 and operation is np.subtract:
+            if isinstance(operands[0], Extreme):
+                return -operands[0]
+            operands = 0, *operands
+        arrays = aligned(*operands)
         result = reduce(operation, map(numbers, arrays))
         return whole(result) if all(array.dtype.kind in "bi" for array in arrays) else result
 

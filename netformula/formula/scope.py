@@ -1,7 +1,7 @@
 """Where the names in a formula's arguments are looked up."""
 
 import inspect
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 
@@ -20,6 +20,7 @@ class Scope:
         self.variables = variables or {}
         self.covariates = covariates or {}
         self.used: dict[str, Any] = {}
+        self._convert: Callable[[Any], Any] | None = None
 
     @classmethod
     def of_caller(cls, covariates: Mapping[str, Any] | None = None) -> "Scope":
@@ -42,6 +43,12 @@ class Scope:
         scope.used = self.used
         return scope
 
+    def converting(self, convert: Callable[[Any], Any]) -> "Scope":
+        """The same scope, which gives ``convert`` of each of the caller's variables."""
+        scope = self.with_covariates(self.covariates)
+        scope._convert = convert
+        return scope
+
     def __contains__(self, name: object) -> bool:
         return name in self.covariates or name in self.variables
 
@@ -54,5 +61,5 @@ class Scope:
 
     def variable(self, name: str) -> Any:
         """One of the caller's variables, which is recorded as used."""
-        self.used[name] = self.variables[name]
-        return self.used[name]
+        value = self.used[name] = self.variables[name]
+        return self._convert(value) if self._convert else value

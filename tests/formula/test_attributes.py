@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import netformula as nf
-from netformula.formula import Scope, node_attribute, node_numbers, select_levels, sort_levels
+from netformula.formula import Scope, node_attribute, node_numbers, sort_levels
 from netformula.formula.evaluation import evaluate
 from netformula.formula.parser import read
 from netformula.formula.values import AsIs
@@ -44,7 +44,7 @@ def test_levels_sort_as_in_r():
     ],
 )
 def test_choices_of_levels(selection, expected):
-    assert select_levels(NODES["grade"], argument(selection)) == expected
+    assert node_attribute(NODES, "grade").select(argument(selection)) == expected
 
 
 @pytest.mark.parametrize(
@@ -61,7 +61,7 @@ def test_choices_of_levels(selection, expected):
 )
 def test_wrong_choices_of_levels(selection, message):
     with pytest.raises(nf.FormulaError, match=message):
-        select_levels(NODES["grade"], argument(selection))
+        node_attribute(NODES, "grade").select(argument(selection))
 
 
 @pytest.mark.parametrize(
@@ -102,3 +102,38 @@ def test_missing_values_matter_only_where_they_are_read():
 def test_attributes_that_are_no_numbers(spec, message):
     with pytest.raises(nf.NetformulaError, match=message):
         node_numbers(NODES, argument(spec))
+
+
+def test_values_that_are_labelled_with_ids_are_matched_by_them():
+    monks = nf.datasets.sampson()
+    age = pd.Series(np.arange(18.0) ** 2, monks.ids)
+    monks = monks.with_nodes(age=age)
+    series, table = age.sort_index(), age.sort_index().to_frame("age")
+    mapping, plain = series.to_dict(), age.reset_index(drop=True)  # noqa: F841
+
+    def resorted(nodes):
+        return nodes.sort_values("group")["age"]
+
+    def keyed(nodes):
+        return table["age"]
+
+    expected = monks.adjacency().sum(axis=0) @ age.to_numpy()
+    for spec in ["I(series)", "I(mapping)", "I(plain)", "~abs(series)", "~table$age"]:
+        assert nf.statistics(f"nodeicov({spec})", monks).item() == expected, spec
+    assert nf.statistics("nodeicov(resorted) + nodeicov(keyed)", monks).tolist() == [expected] * 2
+    inside = monks.adjacency().toarray()[8:, 8:].sum()
+    assert nf.statistics("S(~edges, ~series > 50)", monks).item() == inside
+
+    most = pd.Series(monks.adjacency().sum(axis=0), monks.ids).sort_index()
+    (draw,) = nf.ergm("edges", monks, constraints="bd(maxin=most)").simulate([3.0], seed=1)
+    assert (draw.adjacency().sum(axis=0) <= most[monks.ids]).all()
+
+    series = series.rename({"Basil": "Basel"})
+    with pytest.raises(nf.DataError, match="none for Basil"):
+        nf.statistics("nodeicov(I(series))", monks)
+
+
+def test_a_truth_value_pasted_to_a_number_is_a_number_as_in_r():
+    nodes = NODES.assign(old=NODES["grade"] > 7)
+    assert node_attribute(nodes, ["grade", "old"]).levels == ["10.1", "7.0", "8.1"]
+    assert node_attribute(nodes, ["sex", "old"]).levels[0] == "F.FALSE"

@@ -18,6 +18,7 @@ from netformula.compilation import helper
 from netformula.data.network import Network
 from netformula.errors import DataError, FormulaError, listing
 from netformula.formula import Quoted
+from netformula.formula.attributes import matched_by_id
 
 
 class Bounds(Struct):
@@ -97,6 +98,7 @@ def bounded_degrees(
     sides = 1 + network.directed
     names = {"most": ["maxout", "maxin"][:sides], "least": ["minout", "minin"][:sides]}
     given = {"maxout": maxout, "maxin": maxin, "minout": minout, "minin": minin}
+    given = {name: matched_by_id(bound, network.ids) for name, bound in given.items()}
     most = np.vstack([_bound(name, given[name], members, np.inf) for name in names["most"]])
     least = np.vstack([_bound(name, given[name], members, 0.0) for name in names["least"]])
     counts = _counts(network, members)
@@ -118,7 +120,7 @@ def _members(context: Context, attribs: Any) -> np.ndarray:
     if isinstance(attribs, str | Quoted) or callable(attribs):
         codes = context.attribute(attribs).codes()
         return np.eye(codes.max() + 1)[codes]
-    matrix = np.asarray(attribs)
+    matrix = np.asarray(matched_by_id(attribs, context.network.ids))
     if matrix.ndim != 2 or len(matrix) != n_nodes or not np.isin(matrix, [0, 1]).all():
         raise FormulaError(
             f"attribs must be an attribute, or a logical matrix with {n_nodes} rows and a column "

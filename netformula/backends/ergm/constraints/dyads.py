@@ -12,8 +12,11 @@ from netformula.backends.ergm.graph import Graph
 from netformula.backends.ergm.part import FIXED, Space
 from netformula.backends.ergm.statistic import Dyadic, Setup, Statistic, kernel
 from netformula.backends.ergm.structs import Floats, Struct
-from netformula.backends.ergm.terms import TERMS, Context
+from netformula.backends.ergm.terms import Context
+from netformula.backends.ergm.terms.mixing import matching, nodemix
+from netformula.backends.ergm.terms.roles import Classes
 from netformula.data.dyads import among, canonical
+from netformula.data.ids import match_ids
 from netformula.data.network import Network, is_network
 from netformula.errors import DataError, FormulaError, listing, require_choice
 from netformula.formula import Quoted
@@ -53,11 +56,6 @@ def _mask(fix: list[Statistic] | None, vary: list[Statistic]) -> Space:
     return Space(offsets=(Statistic(["fixed"], _mask_change, parameters, dyadic=dyadic),))
 
 
-def _term(context: Context, name: str, *arguments: Any, **options: Any) -> list[Statistic]:
-    built = TERMS.entries[name].function(context, *arguments, **options)
-    return [built] if isinstance(built, Statistic) else built
-
-
 @CONSTRAINTS.term("Dyads")
 def by_terms(context: Context, fix: Quoted | None = None, vary: Quoted | None = None) -> Space:
     """Fix the dyads that change a term of ``fix``, or all but those that change one of ``vary``."""
@@ -81,7 +79,7 @@ def blocks(
         context.attribute(attr)
         return Space()
     selection = {"levels": levels, "levels2": levels2, "b1levels": b1levels, "b2levels": b2levels}
-    return _mask(_term(context, "nodemix", attr, **selection), [])
+    return _mask([nodemix(context, attr, **selection)], [])
 
 
 @CONSTRAINTS.term("blockdiag")
@@ -95,14 +93,15 @@ def blockdiag(context: Context, attr: Any, noncontig: str = "merge") -> Space:
         codes = np.cumsum(np.diff(codes, prepend=-1) != 0)
     tails, heads = codes[network.ties].T
     _refuse(network, network.ties[tails != heads], "blockdiag allows no tie between blocks")
-    return _mask(None, _term(context, "nodematch", lambda _: codes))
+    return _mask(None, [matching(Classes("", [""], codes))])
 
 
 @CONSTRAINTS.term("fixedas")
 def fixedas(
     context: Context, fixed_dyads: Any = None, present: Any = None, absent: Any = None
 ) -> Space:
-    """Fix some dyads as observed; ``present`` and ``absent`` also check what they are."""
+    """Fix some dyads as observed; ``present`` and ``absent`` also check what they are. Dyads
+    are a network, a DataFrame of ids, or as in R a matrix of positions from 1."""
     network = context.network
     if fixed_dyads is None and present is None and absent is None:
         raise FormulaError("fixedas needs fixed.dyads, present or absent.")
@@ -115,7 +114,7 @@ def fixedas(
 
 @CONSTRAINTS.term("fixallbut")
 def fixallbut(context: Context, free_dyads: Any) -> Space:
-    """Fix all dyads as observed but these."""
+    """Fix all dyads as observed but these, which are given as for ``fixedas``."""
     dyads, n_nodes = _dyads(context.network, free_dyads), context.network.n_nodes
     return Space(offsets=(listed_statistic(["fixed"], dyads, n_nodes, 0.0, default=FIXED),))
 
@@ -125,9 +124,10 @@ def _dyads(network: Network, given: Any) -> np.ndarray:
     pairs = np.empty((0, 2), dtype=int)
     if isinstance(given, list) and len({np.array(row, dtype=object).shape for row in given}) > 1:
         raise DataError("Each dyad in the list must be a pair of nodes.")
+    is_table = isinstance(given, pd.DataFrame) and "cbind" not in given.attrs
     if is_network(given) or np.shape(given) == (network.n_nodes,) * 2 != (2, 2):
         pairs = np.column_stack(network.align(given, "dyads").nonzero())
-    elif isinstance(given, pd.DataFrame) and given.shape[1] >= 2 and given.columns.is_unique:
+    elif is_table and given.shape[1] >= 2 and given.columns.is_unique:
         ends = ["source", "target"] if {"source", "target"} <= {*given} else given.columns[:2]
         pairs = np.column_stack([network.positions(given[end]) for end in ends])
     elif given is not None:
@@ -138,6 +138,11 @@ def _dyads(network: Network, given: Any) -> np.ndarray:
             pairs = network.positions(table.ravel()).reshape(-1, 2)
         elif np.isin(table, np.arange(1, network.n_nodes + 1)).all():
             pairs = table.astype(int) - 1
+            if isinstance(given, list) and _are_other_ids(network, pairs):
+                raise DataError(
+                    "The numbers in this list of dyads could be ids or positions. Pass a DataFrame "
+                    "for ids, or a numpy array for positions from 1, as in R."
+                )
         else:
             raise DataError(
                 f"An array of dyads holds positions from 1 to {network.n_nodes}, as in R. To name "
@@ -147,6 +152,12 @@ def _dyads(network: Network, given: Any) -> np.ndarray:
     first, second = (pairs < network.n_first).T if network.n_first else pairs.T
     _refuse(network, pairs[first == second], "A dyad joins two nodes, of different modes if any")
     return pairs
+
+
+def _are_other_ids(network: Network, pairs: np.ndarray) -> bool:
+    """Whether the numbers that gave these positions are all ids, and not of the same nodes."""
+    by_id = match_ids(pd.Index(pairs.ravel() + 1), network.ids)
+    return bool((by_id >= 0).all() and (by_id != pairs.ravel()).any())
 
 
 def _refuse(network: Network, dyads: np.ndarray, rule: str) -> None:

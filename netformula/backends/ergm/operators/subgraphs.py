@@ -23,6 +23,7 @@ from netformula.data.dyads import canonical
 from netformula.data.network import Network
 from netformula.errors import FormulaError, listing
 from netformula.formula import Quoted, node_attribute, select
+from netformula.formula.attributes import matched_by_id
 from netformula.formula.values import vector
 
 
@@ -56,7 +57,8 @@ def _induced_update(g: Graph, i: int, j: int, p: Induced, sign: int) -> None:
 
 def _chosen(network: Network, side: Quoted, candidates: np.ndarray) -> np.ndarray:
     """The candidates that an expression picks, by a condition or by positions in the network."""
-    value = side.evaluate(network.nodes.iloc[candidates])
+    scope = side.scope.converting(lambda value: matched_by_id(value, network.ids[candidates]))
+    value = replace(side, scope=scope).evaluate(network.nodes.iloc[candidates])
     with side.node.span.blamed():
         picks = vector(value).ravel()
         if pd.isna(picks).any():

@@ -189,7 +189,11 @@ def mm(context: Context, attrs: Any, levels: Any = None, levels2: Any = -1) -> S
     )
     cells, slots = choose_cells(rows, columns, levels2, symmetric, pattern)
     names = [f"mm[{cell}]" for cell in cells]
-    return by_cell(names, rows, columns, slots, both_ways=undirected and not symmetric)
+    both_ways, values = undirected and not symmetric, np.ones(slots.shape)
+    if both_ways and rows.name == columns.name:
+        # A tie within a level counts once, whichever other levels the two sides keep.
+        values[np.equal.outer(rows.labels, columns.labels)] = 0.5
+    return by_cell(names, rows, columns, slots, values, both_ways)
 
 
 @TERMS.term("attrcov")

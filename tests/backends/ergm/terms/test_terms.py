@@ -165,3 +165,11 @@ def test_the_summary_says_when_a_decay_is_fixed_by_default():
     monks = nf.datasets.sampson()
     assert "fixed at 0.25" in " ".join(nf.ergm("edges + gwesp(0.25)", monks).notes)
     assert not nf.ergm("edges + gwesp(0.25, fixed=TRUE)", monks).notes
+
+
+def test_a_cell_of_a_mixing_matrix_does_not_depend_on_the_other_levels_kept():
+    monks = nf.datasets.sampson()
+    monks = monks.with_ties(monks.ties, directed=False)
+    whole = nf.statistics("mm('group', levels2=TRUE)", monks)
+    some = nf.statistics("mm('group', levels=1:2 ~ 2:3, levels2=TRUE)", monks)
+    assert len(some) == 4 and some.to_dict() == whole[some.index].to_dict()
