@@ -98,7 +98,11 @@ def _colors(
         variants, shades = np.divmod(np.maximum(codes, 0), len(palette))
         colors = palette[shades]
         entries = [
-            (f"{level:g}" if isinstance(level, float) else level, style.color(k), SHAPES[0, k // 8])
+            (
+                f"{level:g}" if isinstance(level, float) else level,
+                style.color(k),
+                SHAPES[0, k // len(palette)],
+            )
             for k, level in enumerate(levels)
         ] + [("missing", style.LIGHT_GREY, "o")] * bool(gaps.any())
     colors[gaps] = to_rgba_array(style.LIGHT_GREY)

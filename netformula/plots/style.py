@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 # Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#F0E442", "#000000")
-BLUE, RED, GREEN, PURPLE, ORANGE, SKY, YELLOW, BLACK = PALETTE
+BLUE, RED, SKY, BLACK = (PALETTE[place] for place in (0, 1, 5, 7))
 GREY, LIGHT_GREY = "#666666", "#CCCCCC"
 MARKERS = ("o", "s", "^", "D", "v", "P", "X")
 SEQUENTIAL, DIVERGING = "viridis", "RdBu_r"

@@ -7,8 +7,9 @@ import pandas as pd
 
 from netformula.backends.ergm.constraints.registry import CONSTRAINTS
 from netformula.backends.ergm.dyad_values import listed_statistic
-from netformula.backends.ergm.evaluation import Kernels, evaluate, prepare
+from netformula.backends.ergm.evaluation import Kernels, evaluate
 from netformula.backends.ergm.graph import Graph
+from netformula.backends.ergm.operators.inner import prepare_plain
 from netformula.backends.ergm.part import FIXED, Space
 from netformula.backends.ergm.statistic import Dyadic, Setup, Statistic, kernel
 from netformula.backends.ergm.structs import Floats, Struct
@@ -47,10 +48,7 @@ def _mask(fix: list[Statistic] | None, vary: list[Statistic]) -> Space:
         )
 
     def parameters(setup: Setup) -> Mask:
-        def ready(statistics: list[Statistic]) -> Kernels:
-            return prepare(statistics, Setup(1, np.zeros(sum(len(s.names) for s in statistics))))
-
-        return Mask(fix=ready(fix or []), vary=ready(vary), has_fix=fix is not None)
+        return Mask(fix=prepare_plain(fix or []), vary=prepare_plain(vary), has_fix=fix is not None)
 
     dyadic = Dyadic.joint([statistic.dyadic for statistic in everything if statistic.dyadic])
     return Space(offsets=(Statistic(["fixed"], _mask_change, parameters, dyadic=dyadic),))

@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from netformula.backends.ergm.evaluation import Evaluator, Kernels, evaluate, notify, prepare, stack
+from netformula.backends.ergm.evaluation import Evaluator, Kernels, evaluate, notify, stack
 from netformula.backends.ergm.graph import Graph
 from netformula.backends.ergm.operators.inner import (
     as_formula,
     build_inner,
     joined,
     pass_update,
+    prepare_plain,
     statistic_names,
     with_offset,
     without_offset,
@@ -101,7 +102,7 @@ def _combined(
 
     def parameters(setup: Setup) -> Combination:
         return Combination(
-            inner=prepare([inner], Setup(setup.max_ties, np.zeros(len(inner.names)))),
+            inner=prepare_plain([inner], setup.max_ties),
             starts=matrix.indptr,
             columns=matrix.indices,
             weights=matrix.data,

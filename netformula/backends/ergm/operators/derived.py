@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -31,8 +32,17 @@ class Derived(Struct):
     kernels: Kernels
 
 
-def new_derived(network: Network, inner: Statistic, setup: Setup) -> Derived:
-    return Derived(graph=graph_for(network, setup.max_ties), kernels=prepare([inner], setup))
+class Link(NamedTuple):
+    """How the second network follows the modelled one.
+
+    The kernels pass on, to the ``Derived`` in their ``parameters``, each tie that the second
+    network gains or loses. ``dyadic`` says what becomes of dyad-independence.
+    """
+
+    change: kernel
+    update: kernel
+    parameters: Callable[[Derived], Struct]
+    dyadic: Callable[[Dyadic], Dyadic | None]
 
 
 @helper
@@ -50,36 +60,33 @@ def derived_update(derived: Derived, i: int, j: int, sign: int) -> None:
         remove_tie(derived.graph, derived.kernels, i, j)
 
 
+def linked(inner: Statistic, network: Network, link: Link) -> Statistic:
+    """A statistic that was built on ``network``, as one of the modelled network."""
+
+    def parameters(setup: Setup) -> Struct:
+        graph = graph_for(network, setup.max_ties)
+        return link.parameters(Derived(graph=graph, kernels=prepare([inner], setup)))
+
+    return replace(
+        inner,
+        change=link.change,
+        update=link.update if inner.update or not inner.dyadic else None,
+        parameters=parameters,
+        dyadic=inner.dyadic and link.dyadic(inner.dyadic),
+    )
+
+
 def on_derived(
-    statistics: Sequence[Statistic],
-    network: Network,
-    prefix: str,
-    kernels: tuple[kernel, kernel],
-    parameters: Callable[[Derived], Struct],
-    dyadic: Callable[[Dyadic], Dyadic | None],
+    statistics: Sequence[Statistic], network: Network, prefix: str, link: Link
 ) -> list[Statistic]:
-    """Statistics that were built on ``network``, as statistics of the modelled network.
-
-    The change and the update kernel pass on, to the ``Derived`` in their ``parameters``, each tie
-    that the second network gains or loses. ``dyadic`` says what becomes of dyad-independence.
-    """
-    change, update = kernels
-
-    def wrap(inner: Statistic) -> Statistic:
-        def own_parameters(setup: Setup) -> Struct:
-            return parameters(new_derived(network, inner, setup))
-
-        return replace(
-            renamed(inner, lambda name: f"{prefix}~{name}"),
-            change=change,
-            update=update if inner.update or not inner.dyadic else None,
-            parameters=own_parameters,
-            dyadic=inner.dyadic and dyadic(inner.dyadic),
-        )
-
+    """An operator's statistics, `linked` and named ``prefix~name``."""
     # Neighbouring dyad-dependent terms share one copy of the second network.
     runs = groupby(statistics, lambda statistic: not statistic.dyadic and not statistic.curve)
-    return [wrap(s) for shared, run in runs for s in ([joined(list(run))] if shared else run)]
+    return [
+        linked(renamed(inner, lambda name: f"{prefix}~{name}"), network, link)
+        for shared, run in runs
+        for inner in ([joined(list(run))] if shared else run)
+    ]
 
 
 def derived_network(network: Network, nodes: np.ndarray, n_first: int, ties: np.ndarray) -> Network:

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from netformula.backends.ergm.evaluation import Kernels, evaluate, prepare
 from netformula.backends.ergm.graph import Graph, has_edge
 from netformula.backends.ergm.operators.derived import (
     Derived,
+    Link,
     derived_change,
     derived_network,
     derived_update,
@@ -21,78 +21,37 @@ from netformula.backends.ergm.operators.inner import (
     joined,
     statistic_names,
 )
-from netformula.backends.ergm.statistic import Dyadic, Setup, Statistic, kernel
+from netformula.backends.ergm.statistic import Dyadic, Statistic, kernel
 from netformula.backends.ergm.structs import Floats, Struct
 from netformula.backends.ergm.terms.context import TERMS, Context
+from netformula.backends.ergm.terms.mixing import nodematch
+from netformula.backends.ergm.terms.within import EQUAL, GREATER, LESS, passing
 from netformula.compilation import helper
 from netformula.data.dyads import among
 from netformula.errors import listing
 from netformula.formula import Quoted, as_text
 from netformula.formula.values import vector
 
-# The outcomes of a comparison, as bits.
-_LESS, _EQUAL, _GREATER, _ANY = 1, 2, 4, 7
-_PASSING = {"<": 1, "==": 2, "<=": 3, ">": 4, "!=": 5, ">=": 6}
+_PASSING = {
+    "<": LESS,
+    "==": EQUAL,
+    ">": GREATER,
+    "<=": LESS | EQUAL,
+    "!=": LESS | GREATER,
+    ">=": EQUAL | GREATER,
+}
 _WEAK, _STRONG, _UPPER, _LOWER = range(4)
 _RULES = ["weak", "strong", "upper", "lower"]
 _RULE_ALIASES = {"max": "weak", "min": "strong"}
-
-
-class Filtered(Struct):
-    derived: Derived
-    test: Kernels
-    threshold: float
-    passing: int
-
-
-@helper
-def _passes(g: Graph, i: int, j: int, p: Filtered) -> bool:
-    value = evaluate(g, p.test, i, j)[0]
-    outcome = _LESS if value < p.threshold else _EQUAL if value == p.threshold else _GREATER
-    return p.passing & outcome != 0
-
-
-@kernel
-def _filtered_change(g: Graph, i: int, j: int, p: Filtered, out: Floats) -> None:
-    if _passes(g, i, j, p):
-        derived_change(p.derived, i, j, out)
-
-
-@kernel
-def _filtered_update(g: Graph, i: int, j: int, p: Filtered, sign: int) -> None:
-    if _passes(g, i, j, p):
-        derived_update(p.derived, i, j, sign)
-
-
-def on_filtered(
-    context: Context,
-    formula: Any,
-    prefix: str,
-    test: Statistic,
-    passing: int = _PASSING["!="],
-    threshold: float = 0.0,
-) -> list[Statistic]:
-    """A formula's statistics on the ties whose value of a dyad-independent test passes."""
-
-    def parameters(derived: Derived) -> Filtered:
-        ready = prepare([test], Setup(1, np.zeros(1)))
-        return Filtered(derived=derived, test=ready, threshold=threshold, passing=passing)
-
-    def dyadic(inner: Dyadic) -> Dyadic:
-        assert test.dyadic
-        return Dyadic.joint([inner, test.dyadic])
-
-    kernels = _filtered_change, _filtered_update
-    statistics = build_inner(context, formula)
-    return on_derived(statistics, context.network, prefix, kernels, parameters, dyadic)
 
 
 def _read_filter(filter: Quoted) -> tuple[Quoted, int, float]:
     """The filter's term, the outcomes that pass, and what the term is compared with."""
     node = filter.node
     if node.is_operator("(", "!"):
-        term, passing, threshold = _read_filter(Quoted(node.arguments[0], filter.scope))
-        return term, passing ^ _ANY if node.value == "!" else passing, threshold
+        term, outcomes, threshold = _read_filter(Quoted(node.arguments[0], filter.scope))
+        others = outcomes ^ (LESS | EQUAL | GREATER)
+        return term, others if node.value == "!" else outcomes, threshold
     if node.is_operator("&", "|"):
         raise node.span.error("A filter is one term or comparison. For two, put one F in another.")
     if not node.is_operator(*_PASSING):
@@ -109,23 +68,25 @@ def filtered(context: Context, formula: Any, filter: Any) -> list[Statistic]:
     """Terms on the ties that pass a filter: a dyad-independent term that is not zero, its
     negation (~!nodematch("a")) or a comparison (~absdiff("x") < 3)."""
     filter = as_formula(context, filter)
-    term, passing, threshold = _read_filter(filter)
+    term, outcomes, threshold = _read_filter(filter)
     tests = build_inner(context, term)
     if len(names := statistic_names(tests)) > 1:
         raise term.node.span.error(f"A filter needs one statistic, but this has {listing(names)}.")
     test = joined(tests)
     if not test.dyadic or test.curve:
         raise term.node.span.error("A filter must be a plain dyad-independent term.")
-    return on_filtered(context, formula, f"F({filter.text})", test, passing, threshold)
+    link = passing(test, outcomes, threshold)
+    return on_derived(build_inner(context, formula), context.network, f"F({filter.text})", link)
 
 
 @TERMS.term("NodematchFilter")
 def matched(context: Context, formula: Any, attrname: Any) -> list[Statistic]:
     """Terms on the ties between nodes that share a level."""
-    test = TERMS.entries["nodematch"].function(context, attrname)
+    test = nodematch(context, attrname)
     named = isinstance(attrname, str | np.ndarray)
     name = ",".join(map(as_text, vector(attrname))) if named else test.names[0].partition(".")[2]
-    return on_filtered(context, formula, f"NodematchFilter({name})", test)
+    statistics = build_inner(context, formula)
+    return on_derived(statistics, context.network, f"NodematchFilter({name})", passing(test))
 
 
 class Symmetrized(Struct):
@@ -168,8 +129,11 @@ def symmetrized(context: Context, formula: Any, rule: str = "weak") -> list[Stat
         build_inner(replace(context, network=undirected), formula),
         undirected,
         f"Symmetrize({rule})",
-        (_symmetrized_change, _symmetrized_update),
-        lambda derived: Symmetrized(derived=derived, rule=code),
-        lambda _: Dyadic(by_dyad=True) if code >= _UPPER else None,
+        Link(
+            _symmetrized_change,
+            _symmetrized_update,
+            lambda derived: Symmetrized(derived=derived, rule=code),
+            lambda _: Dyadic(by_dyad=True) if code >= _UPPER else None,
+        ),
     )
     return [replace(s, moves=s.moves | {"reciprocal"}) if code < _UPPER else s for s in statistics]

@@ -18,7 +18,7 @@ from netformula.backends.ergm.evaluation import (
     starting_coefficients,
 )
 from netformula.backends.ergm.graph import Graph
-from netformula.backends.ergm.statistic import Curve, Dyadic, Statistic, kernel
+from netformula.backends.ergm.statistic import Curve, Dyadic, Setup, Statistic, kernel
 from netformula.backends.ergm.structs import Floats, Struct
 from netformula.backends.ergm.terms.context import Context
 from netformula.errors import FormulaError, require_choice
@@ -116,6 +116,11 @@ def renamed(statistic: Statistic, rename: Callable[[str], str]) -> Statistic:
     curve = bare.curve and replace(bare.curve, names=[*map(rename, bare.curve.names)])
     named = replace(bare, names=[*map(rename, bare.names)], curve=curve)
     return with_offset(named, statistic.offset)
+
+
+def prepare_plain(statistics: Sequence[Statistic], max_ties: int = 1) -> Kernels:
+    """Kernels of statistics that have no curve. Dyad-independent ones need no room for ties."""
+    return prepare(statistics, Setup(max_ties, np.zeros(len(statistic_names(statistics)))))
 
 
 def joint_dyadic(statistics: Sequence[Statistic]) -> Dyadic | None:

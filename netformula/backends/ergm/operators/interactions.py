@@ -4,9 +4,14 @@ from functools import reduce
 
 import numpy as np
 
-from netformula.backends.ergm.evaluation import Kernels, evaluate, prepare
+from netformula.backends.ergm.evaluation import Kernels, evaluate
 from netformula.backends.ergm.graph import Graph
-from netformula.backends.ergm.operators.inner import joined, joint_dyadic, limit_statistics
+from netformula.backends.ergm.operators.inner import (
+    joined,
+    joint_dyadic,
+    limit_statistics,
+    prepare_plain,
+)
 from netformula.backends.ergm.statistic import Setup, Statistic, kernel
 from netformula.backends.ergm.structs import Floats, Struct
 from netformula.backends.ergm.terms.context import TERMS, Context
@@ -31,8 +36,7 @@ def _product(left: Statistic, right: Statistic) -> Statistic:
     limit_statistics(len(left.names) * len(right.names))
 
     def parameters(setup: Setup) -> Factors:
-        first, second = (prepare([s], Setup(1, np.zeros(len(s.names)))) for s in (left, right))
-        return Factors(left=first, right=second)
+        return Factors(left=prepare_plain([left]), right=prepare_plain([right]))
 
     names = [f"{a}:{b}" for b in right.names for a in left.names]
     return Statistic(names, _product_change, parameters, dyadic=joint_dyadic([left, right]))

@@ -9,6 +9,7 @@ import pandas as pd
 from netformula.backends.ergm.graph import Graph
 from netformula.backends.ergm.operators.derived import (
     Derived,
+    Link,
     derived_change,
     derived_network,
     derived_update,
@@ -117,9 +118,12 @@ def subgraph(context: Context, formula: Any, attrs: Any) -> list[Statistic]:
         build_inner(replace(context, network=inner), formula),
         inner,
         f"S({right.text})" if left.text == right.text else f"S({left.text},{right.text})",
-        (_induced_change, _induced_update),
-        lambda derived: Induced(derived=derived, tails=places[0], heads=places[1]),
-        dyadic,
+        Link(
+            _induced_change,
+            _induced_update,
+            lambda derived: Induced(derived=derived, tails=places[0], heads=places[1]),
+            dyadic,
+        ),
     )
 
 

@@ -162,13 +162,14 @@ def cycle(context: Context, k: Any, semi: bool = False) -> Statistic:
     def parameters(setup: Setup) -> Cycles:
         return Cycles(slots=slots, semi=semi, path=np.zeros(longest), tried=np.zeros(longest))
 
-    none: frozenset[Any] = frozenset()
+    moves = RECIPROCAL if 2 in lengths else frozenset()
+    if 3 in lengths and not network.n_first:
+        moves |= TRIADIC
     return Statistic(
         [f"{'semi' * semi}cycle{length:.0f}" for length in lengths],
         _cycle_change,
         parameters,
         lower=0,
         upper=np.where((lengths % 2 == 1) & (network.n_first > 0), 0, np.inf),
-        moves=(RECIPROCAL if 2 in lengths else none)
-        | (TRIADIC if 3 in lengths and not network.n_first else none),
+        moves=moves,
     )

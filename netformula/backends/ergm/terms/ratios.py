@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from netformula.backends.ergm.evaluation import Kernels, evaluate, prepare
+from netformula.backends.ergm.evaluation import Kernels, evaluate
 from netformula.backends.ergm.graph import Graph
+from netformula.backends.ergm.operators.inner import prepare_plain
 from netformula.backends.ergm.statistic import Setup, Statistic, kernel
 from netformula.backends.ergm.structs import Floats, Struct
 from netformula.backends.ergm.terms.arguments import require_unused
@@ -60,11 +61,9 @@ def _ratio_update(g: Graph, i: int, j: int, p: Ratio, sign: int) -> None:
 
 
 def _ratio(name: str, formula: int, counts: Sequence[Statistic], **bounds: Any) -> Statistic:
-    size = sum(len(count.names) for count in counts)
-
     def parameters(setup: Setup) -> Ratio:
-        kernels = prepare(counts, Setup(setup.max_ties, np.zeros(size)))
-        return Ratio(formula=formula, counts=kernels, totals=np.zeros(size))
+        kernels = prepare_plain(counts, setup.max_ties)
+        return Ratio(formula=formula, counts=kernels, totals=np.zeros(len(kernels.delta)))
 
     return Statistic(
         [name], _ratio_change, parameters, _ratio_update, moves=counts[0].moves, **bounds
