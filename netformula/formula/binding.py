@@ -40,7 +40,10 @@ def bind(
 
     Returns the arguments by parameter, and those that are left for ``*args``.
     """
-    usage = f" The form is {signature_text(name, parameters)}."
+
+    def usage() -> str:
+        return f" The form is {signature_text(name, parameters)}."
+
     kinds = {parameter.kind for parameter in parameters}
     named = {
         r_name(parameter.name): parameter
@@ -61,7 +64,7 @@ def bind(
             targets = [target for target in targets if target not in bound] or targets[:1]
         if not targets:
             nearest = did_you_mean(keyword, (p.name.rstrip("_") for p in named.values()))
-            raise node.span.error(f"{name} has no argument {keyword!r}.{nearest}{usage}")
+            raise node.span.error(f"{name} has no argument {keyword!r}.{nearest}{usage()}")
         if len(targets) > 1:
             raise node.span.error(f"{keyword!r} could mean {' or '.join(targets)}. Spell it out.")
         if targets[0] in bound:
@@ -72,10 +75,10 @@ def bind(
         if unnamed and parameter.name not in bound and parameter.kind != Parameter.KEYWORD_ONLY:
             bound[parameter.name] = unnamed.pop(0)
     if unnamed and Parameter.VAR_POSITIONAL not in kinds:
-        raise unnamed[0].span.error(f"{name} is given too many arguments.{usage}")
+        raise unnamed[0].span.error(f"{name} is given too many arguments.{usage()}")
     for parameter in named.values():
         if parameter.name not in bound and parameter.default is Parameter.empty:
-            raise FormulaError(f"{name} needs the argument {parameter.name.rstrip('_')}.{usage}")
+            raise FormulaError(f"{name} needs the argument {parameter.name.rstrip('_')}.{usage()}")
     return bound, unnamed
 
 

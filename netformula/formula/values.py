@@ -60,6 +60,12 @@ def vector(value: Any) -> np.ndarray:
         return vector(value.value)
     if isinstance(value, dict):
         value = list(value.values())
+    if (
+        isinstance(value, pd.Series)
+        and isinstance(value.dtype, np.dtype)
+        and value.dtype.kind in "bif"
+    ):
+        value = value.to_numpy(copy=True)
     if isinstance(value, pd.Series | pd.Categorical | pd.Index | list | tuple):
         value = np.asarray(value, dtype=object)
     array = np.atleast_1d([] if value is None else value)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from netformula.backends.ergm.evaluation import Evaluator
 from netformula.backends.ergm.model import ERGM
-from netformula.backends.ergm.multiple.group import require_same_coefficients
+from netformula.backends.ergm.multiple.builder import require_same_coefficients
 from netformula.backends.ergm.multiple.predictors import Predictors
 from netformula.backends.ergm.part import Part
 from netformula.backends.ergm.postfit import simulation

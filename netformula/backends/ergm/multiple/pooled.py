@@ -7,16 +7,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import block_diag
 
 from netformula.backends.ergm.constraints import sample_space
 from netformula.backends.ergm.evaluation import Evaluator, starting_coefficients
 from netformula.backends.ergm.model import ERGM
-from netformula.backends.ergm.multiple.group import (
+from netformula.backends.ergm.multiple.builder import (
     Builder,
-    Group,
     build_with_history,
     require_same_coefficients,
 )
+from netformula.backends.ergm.multiple.group import Group
 from netformula.backends.ergm.multiple.results import PooledERGMResults
 from netformula.backends.ergm.observation import checked_rates, describe_observation
 from netformula.backends.ergm.part import Part
@@ -132,8 +133,6 @@ def names_in(terms: Iterable[Term]) -> set[str]:
 
 def columns_of(statistics: Sequence[Statistic]) -> tuple[list[str], np.ndarray]:
     """The statistics as R reports them, where each predictor of N() has one: names and matrix."""
-    from scipy.linalg import block_diag
-
     names, blocks = list[str](), []
     for each in statistics:
         if each.curve and each.curve.linear:

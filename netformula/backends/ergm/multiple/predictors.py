@@ -29,6 +29,7 @@ class Predictors:
         self._members, self._columns, self.scope = members, columns, scope
         self._names, self._n_given = names, n_given
         self._places = np.array([member.place for member in members])
+        self._known = set(columns)  # the names that have been read with a value for each member
         self.models: dict[str, LinearModel] = {}
 
     def row(self, member: Member) -> int:
@@ -45,9 +46,9 @@ class Predictors:
     ) -> LinearModel:
         kept = np.arange(len(self._members))
         if subset is not None:
-            chosen = self._evaluate(subset.node, kept)
-            if len(chosen := vector(chosen).ravel()) == self._n_given and chosen.dtype == bool:
-                chosen = self._own(chosen, kept)
+            chosen = vector(self._evaluate(subset.node, kept)).ravel()
+            if chosen.dtype == bool:
+                chosen = self._by_member(chosen, subset.node)
             kept = np.sort(np.array(select(range(len(kept)), chosen, "network"), dtype=int))
             if not len(kept):
                 raise FormulaError("subset leaves no network.")
@@ -99,11 +100,13 @@ class Predictors:
         values = pd.Categorical(result) if categorical else np.atleast_1d(vector(result))
         if values.ndim == 2 and values.shape[1] == 1:
             values = values[:, 0]
-        if values.ndim != 1 or len(values) not in (1, len(kept), self._n_given, len(self._members)):
+        values = self._by_member(values, node)
+        if values.ndim != 1 or len(values) not in (1, len(kept), len(self._members)):
             raise FormulaError(f"{node} must give one value for each of the {len(kept)} networks.")
         if len(values) != len(kept):
-            values = values[np.zeros_like(kept)] if len(values) == 1 else self._own(values, kept)
+            values = values[kept * (len(values) > 1)]
         plain = vector(values)
+        values = values if categorical else plain
         if (bad := pd.isna(plain) if plain.dtype == object else ~np.isfinite(plain)).any():
             where = listing(self._members[k].label for k in kept[bad])
             raise DataError(
@@ -112,20 +115,26 @@ class Predictors:
             )
         return values if categorical or plain.dtype != object else _checked_text(node, values)
 
-    def _own(self, values: Any, kept: np.ndarray) -> Any:
-        """The kept members' entries, of one for each network given or for each member."""
-        places = self._places if len(values) == self._n_given else self._places - self._places[0]
-        # A wave that is yet to come takes after the last.
-        return values.take(np.minimum(places[kept], len(values) - 1), axis=0)
+    def _by_member(self, values: Any, node: Node) -> Any:
+        """Values that were typed out may have an entry for a wave that is only history."""
+        typed = self._known.isdisjoint(part.value for part in node.walk() if part.kind == "name")
+        return self._own(values) if typed and len(values) == self._n_given else values
+
+    def _own(self, values: Any) -> Any:
+        """The members' entries, of one for each network given. A future wave takes the last."""
+        return values.take(np.minimum(self._places, len(values) - 1), axis=0)
 
     def _evaluate(self, node: Node, kept: np.ndarray) -> Any:
-        columns = {name: column[kept] for name, column in self._columns.items()}
-        tables = [self._members[k].network.nodes for k in kept] if node.kind != "constant" else []
-        for name in {part.value for part in node.walk() if part.kind == "name"} - set(columns):
-            if any(name in table for table in tables) and f"${name}" not in str(node):
+        """As in R, it is over all the members, so that ``scale`` does not depend on the subset."""
+        columns = dict(self._columns)
+        names = {part.value for part in node.walk() if part.kind == "name"} - set(columns)
+        tables = [member.network.nodes for member in self._members] if names else []
+        for name in names:
+            if any(name in tables[k] for k in kept) and f"${name}" not in str(node):
                 columns[name] = self._shared(name, tables, kept)
             elif name in self.scope and self._is_per_network(value := self.scope[name]):
-                columns[name] = self._own(self._by_name(name, value), kept)
+                columns[name] = self._own(self._by_name(name, value))
+        self._known.update(columns)
         return Quoted(node, self.scope).evaluate(columns)
 
     def _is_per_network(self, value: Any) -> bool:
@@ -159,17 +168,17 @@ class Predictors:
         return value
 
     def _shared(self, name: str, tables: list[pd.DataFrame], kept: np.ndarray) -> pd.Series:
-        labels = [self._members[k].label for k in kept]
-        if lacking := [k for k, table in zip(labels, tables, strict=True) if name not in table]:
+        """Each member's one value of an attribute. Those that are not kept may lack it."""
+        columns = {k: table[name] for k, table in enumerate(tables) if name in table}
+        if lacking := [self._members[k].label for k in kept if k not in columns]:
             raise DataError(f"There is no attribute {name!r} in {listing(lacking)}.")
-        columns = [table[name] for table in tables]
-        distinct = (len(column.unique()) for column in columns)
-        if varied := [label for label, count in zip(labels, distinct, strict=True) if count > 1]:
+        shared = {k: column.iloc[:1] for k, column in columns.items() if len(column.unique()) == 1}
+        if varied := [self._members[k].label for k in kept if k not in shared]:
             raise DataError(
                 f"The attribute {name} varies within {listing(varied, most=3)}, so it does not "
                 "describe a whole network. Give all its nodes one value, such as their mean."
             )
-        return pd.concat([column.iloc[:1] for column in columns], ignore_index=True)
+        return pd.concat(shared.values()).set_axis(list(shared)).reindex(range(len(tables)))
 
 
 def _checked_text(node: Node, values: np.ndarray) -> np.ndarray:

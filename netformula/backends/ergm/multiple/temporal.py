@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from netformula.backends.ergm.dyad_values import listed_statistic
+from netformula.backends.ergm.multiple.builder import build_with_history
 from netformula.backends.ergm.multiple.forecast import forecast
-from netformula.backends.ergm.multiple.group import Group, build_with_history
+from netformula.backends.ergm.multiple.group import Group
 from netformula.backends.ergm.multiple.pooled import (
     PooledERGM,
     names_in,
@@ -19,6 +20,7 @@ from netformula.backends.ergm.multiple.series import Series
 from netformula.backends.ergm.observed import data_of
 from netformula.backends.ergm.part import FIXED, Part, Space
 from netformula.backends.ergm.postfit.simulation import coefficients
+from netformula.errors import NetformulaError
 from netformula.estimation.seeds import Seed
 from netformula.formula import Scope, parse
 
@@ -62,6 +64,11 @@ class TemporalERGM(PooledERGM):
         super().__init__(*arguments, **options)
 
     def _group(self, data: Any) -> Series:
+        if self.misreport is not None and np.any(self.misreport):
+            raise NetformulaError(
+                "A temporal model takes the earlier waves as known, so it cannot correct for "
+                "misreported ties. Use nf.robust to see how much errors would matter."
+            )
         return Series(data, *self._options)
 
     def acting_on(self) -> list[tuple[np.ndarray, list[Part]]]:

@@ -10,12 +10,19 @@ import numpy as np
 from netformula.backends.ergm.terms.context import Context
 from netformula.data.network import Network
 from netformula.errors import FormulaError
-from netformula.formula import Attribute
+from netformula.formula import Attribute, Quoted
 from netformula.formula.attributes import collapse
+from netformula.formula.syntax import Node
 from netformula.formula.values import Collapsed
 
 # Which reading of an attribute it is, in the order that the terms make them, and its name.
 Reading = tuple[int, str]
+
+
+_SUMMARIES = {
+    *("mean", "median", "sd", "var", "sum", "min", "max"),
+    *("quantile", "rank", "scale", "poly"),
+}
 
 
 class NeedsEarlierWaves(FormulaError):
@@ -65,9 +72,30 @@ class MemberContext(Context):
             own = collapse(self.attribute(spec.attribute, rows), spec)
         else:
             own = super().attribute(spec, rows)
+            self._note_summaries(spec)
         reading = len(self.readings), own.name
         self.readings[reading] = own
         return replace(own, pooled=self.pooled.get(reading))
+
+    def numbers(self, spec: Any, rows: Any = None, hint: str = "") -> list[Attribute]:
+        self._note_summaries(spec)
+        return super().numbers(spec, rows, hint)
+
+    def _note_summaries(self, spec: Any) -> None:
+        if isinstance(spec, Quoted) and any(map(_depends_on_others, spec.node.walk())):
+            self.note(
+                f"{spec.node} is worked out within each network. To put all on one scale, compute "
+                "it beforehand as an attribute."
+            )
+
+
+def _depends_on_others(node: Node) -> bool:
+    """Whether a call's value for one node depends on the other nodes' values."""
+    if node.kind != "call":
+        return False
+    if node.value == "cut":
+        return any(type(each.value) is int for each in node.arguments[1:2])  # a number of classes
+    return node.value in _SUMMARIES
 
 
 def as_member(context: Context, term: str, temporal: bool) -> MemberContext:

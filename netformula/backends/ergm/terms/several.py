@@ -58,7 +58,7 @@ def varying_operator(name: str, transform: Transform, meaning: str) -> None:
         return [
             with_offset(
                 _varying(without_offset(each), model, row, named),
-                np.repeat(np.full(len(each.coefficient_names), each.offset), width),
+                np.full(len(each.coefficient_names), each.offset).repeat(width),
             )
             for each in statistics
         ]
@@ -82,7 +82,7 @@ def _varying(
         return matrix @ theta + shift
 
     def repeated(values: Any) -> np.ndarray:
-        return np.repeat(np.broadcast_to(values, size), width)
+        return np.full(size, values).repeat(width)
 
     varied, own = replace(inner, names=plain), curve_of(inner)
     unbounded = own.linear and np.isinf(own.lower).all() and np.isinf(own.upper).all()

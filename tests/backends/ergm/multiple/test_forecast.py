@@ -93,3 +93,12 @@ def test_bad_arguments():
     ]:
         with pytest.raises(nf.NetformulaError, match=words):
             model.forecast([0], **options)
+
+
+@pytest.mark.parametrize("steps", [1, 2])
+def test_a_subset_of_the_waves_extends_to_those_to_come(steps):
+    rng = np.random.default_rng(0)
+    waves = [random_network(6, rng, density=0.3) for _ in range(4)]
+    model = nf.tergm("edges + Cross(~edges, ~0 + I(.Time - 3), subset=~.Time > 1)", waves)
+    (path,) = model.forecast([-30.0, 60.0], steps, seed=1)
+    assert [wave.n_edges for wave in path] == [30] * steps

@@ -232,3 +232,31 @@ def test_coefficients_are_recovered_from_200_classrooms():
     fit = nf.ergm(examples.CLASSROOM, networks).fit(seed=1, precision=0.15)
     assert np.all(np.abs(fit.params - examples.CLASSROOM_PARAMS) < 3.5 * fit.bse)
     assert fit.bse.max() < 0.06
+
+
+def test_predictors_are_worked_out_before_the_subset_as_in_r():
+    sizes = np.array([8, 10, 13, 9])
+    networks = some(sizes)
+    ties = np.array([network.n_edges for network in networks])
+    found = nf.statistics("N(~edges, ~scale(n), subset=~n > 8)", networks)
+    scaled = (sizes - sizes.mean()) / sizes.std(ddof=1)
+    assert found.tolist() == pytest.approx([ties[1:].sum(), ties[1:] @ scaled[1:]])
+
+    networks[1:] = [net.with_nodes(urban=k > 0, rooms=k) for k, net in enumerate(networks[1:])]
+    found = nf.statistics("N(~edges, ~urban + rooms, subset=-1)", networks)
+    assert found.to_dict() == {
+        "N(1)~edges": ties[1:].sum(),
+        "N(urbanTRUE)~edges": ties[2:].sum(),
+        "N(rooms)~edges": ties[2] + 2 * ties[3],
+    }
+
+
+def test_the_summary_says_when_each_network_has_a_scale_of_its_own():
+    networks = some([8, 10])
+    for term, noted in [
+        ("nodeicov(~scale(id))", True),
+        ("nodematch(~cut(id, 2))", True),
+        ("nodematch(~cut(id, c(-1, 4, 10)))", False),
+    ]:
+        notes = nf.ergm(f"edges + {term}", networks).fit().notes
+        assert any("within each network" in note for note in notes) == noted

@@ -1,5 +1,7 @@
 """Temporal models: statistics, fits, and waves as they come."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -272,3 +274,16 @@ def test_intervals_cover_in_simulated_panels():
         covered += (lower < truth) & (truth < upper)
     for count in covered:
         assert_rate(count, 200, 0.95)
+
+
+def test_misreporting_is_refused_since_the_past_would_stay_uncorrected():
+    model = nf.tergm("Form(~edges) + Persist(~edges)", MONKS)
+    with pytest.raises(nf.NetformulaError, match="earlier waves as known"):
+        nf.sampling.misreport_grid(model, false_negative=[0, 0.1])
+
+
+def test_an_operator_inside_form_sees_the_ties_of_both_waves():
+    unions = [dense(before) + dense(now) for before, now in pairwise(MONKS)]
+    either = [(y + y.T > 0) * 1 for y in unions]
+    expected = sum(np.trace(y @ y @ y) / 6 for y in either)
+    assert nf.statistics("Form(~Symmetrize(~triangle))", MONKS).item() == expected
