@@ -14,7 +14,7 @@ from netformula.errors import DataError, EstimationError, listing
 from netformula.estimation.parallel import run_tasks, task_seeds
 from netformula.estimation.seeds import Seed, resolve_seed
 from netformula.many.fits import ManyFits, Outcome, fit_or_failure
-from netformula.reports import Report
+from netformula.reports import Report, Summarised
 from netformula.storage import save
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ def _fit_slice(model: ERGM, method: str, network: Network, seed: int) -> Outcome
         return EstimationError(str(error))
 
 
-class SliceFits:
+class SliceFits(Summarised):
     """What `CognitiveStructure.fit` returns.
 
     ``aggregate`` is the aggregate's fit, ``fits`` has each perceiver's by id, and ``failures`` says
@@ -125,9 +125,3 @@ class SliceFits:
     @property
     def _finite(self) -> pd.DataFrame:
         return self.params[self._intervals.index].replace([np.inf, -np.inf], np.nan)
-
-    def __repr__(self) -> str:
-        return self.summary().to_text()
-
-    def _repr_html_(self) -> str:
-        return self.summary().to_html()

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from netformula.cognitive import aggregates, errors
+from netformula.cognitive import accuracy, aggregates
 from netformula.data.ids import collect_ids, locate, unique_ids
 from netformula.data.network import Network, as_network
 from netformula.data.tables import checked_table, quoted
@@ -175,7 +175,7 @@ class CognitiveStructure:
         if pairs == "unordered" and self.directed:
             raise NetformulaError('pairs="unordered" is for ties without direction: symmetrize().')
         truth, per_dyad = self._reference(net), 1 + (pairs == "ordered" and not self.directed)
-        rows = [errors.tie_errors(seen, truth, per_dyad) for seen in self._slices.values()]
+        rows = [accuracy.tie_errors(seen, truth, per_dyad) for seen in self._slices.values()]
         return pd.DataFrame(rows, self.perceivers)
 
     def deviations(self, formula: str, net: Any = "intersection") -> pd.DataFrame:
@@ -183,7 +183,7 @@ class CognitiveStructure:
         from netformula.backends.ergm.observed import statistics
 
         measure, truth = partial(statistics, formula), self._reference(net)
-        found = errors.statistic_errors(measure, self._slices.values(), truth)
+        found = accuracy.statistic_errors(measure, self._slices.values(), truth)
         return found.set_axis(self.perceivers)
 
     def tolerances(
@@ -210,12 +210,12 @@ class CognitiveStructure:
 
         def measure(network: Network) -> pd.Series:
             values = Evaluator(part.statistics, part.network, ties=network.ties).values
-            return pd.Series(values, model.exog_names)[chosen]
+            return pd.Series(values @ part.jacobian(model.start), model.exog_names)[chosen]
 
         self._reference(part.network)  # It has the same nodes and kind of ties.
         slices = (_aligned(one, part.network) for one in self._slices.values())
-        found = errors.statistic_errors(measure, slices, part.network)
-        return errors.covering_set(found, coverage, norm)
+        found = accuracy.statistic_errors(measure, slices, part.network)
+        return accuracy.covering_set(found, coverage, norm)
 
     def fit(
         self,

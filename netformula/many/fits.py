@@ -14,7 +14,7 @@ from netformula.errors import DegeneracyError, EstimationError, NetformulaError,
 from netformula.estimation.parallel import run_tasks
 from netformula.estimation.seeds import Seed, resolve_seed
 from netformula.many.meta_analysis import MetaAnalysis, meta_analysis
-from netformula.reports import Report
+from netformula.reports import Report, Summarised
 from netformula.results import Results
 from netformula.results.selection import Names, select
 from netformula.storage import save
@@ -78,7 +78,7 @@ def _checked_models(models: Any, options: Mapping[str, Any]) -> dict[Hashable, A
     return dict(pairs)
 
 
-class ManyFits:
+class ManyFits(Summarised):
     """What `fit_many` returns.
 
     ``fits`` and ``failures`` are dicts, by name or by place from 0. ``params`` and ``bse`` have a
@@ -174,12 +174,6 @@ class ManyFits:
 
     def __iter__(self) -> Any:
         raise TypeError("Loop over .fits or .failures, so that no failure is passed over unseen.")
-
-    def __repr__(self) -> str:
-        return self.summary().to_text()
-
-    def _repr_html_(self) -> str:
-        return self.summary().to_html()
 
     def _by_model(self, name: str) -> pd.DataFrame:
         return self._aligned([getattr(fit, name) for fit in self.fits.values()])

@@ -12,6 +12,7 @@ from netformula.reports.grid import Grid, number, p_value
 from netformula.reports.report import Report
 from netformula.results import Results
 from netformula.results.hypotheses import contrasts, linear_hypotheses, wald_statistic
+from netformula.results.student import StudentResults
 from netformula.storage import StoredFields
 
 
@@ -24,7 +25,7 @@ class Labels(StoredFields):
     endog_names: str
 
 
-class MetaAnalysis(Results):
+class MetaAnalysis(StudentResults):
     """The coefficients' means. Tests and intervals use t distributions; there is no likelihood.
 
     ``heterogeneity`` has, for each coefficient, the number ``k`` of estimates, the standard
@@ -43,15 +44,6 @@ class MetaAnalysis(Results):
         """Each mean's degrees of freedom."""
         return (self.heterogeneity["k"] - 1).where(self.heterogeneity["k"] > 1).rename(None)
 
-    @property
-    def pvalues(self) -> pd.Series:
-        from scipy.special import stdtr
-
-        return 2 * stdtr(self.df, -self.tvalues.abs())
-
-    def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
-        return super().summary_frame(alpha).rename(columns={"z": "t", "P>|z|": "P>|t|"})
-
     def summary(self, alpha: float = 0.05, digits: int = 3) -> Report:
         means = super().summary(alpha, digits)
         rows = [
@@ -65,33 +57,21 @@ class MetaAnalysis(Results):
         }
         return Report(means.title, tables, means.notes, means.facts)
 
-    def t_test(self, r_matrix: Any) -> Any:
-        from statsmodels.stats.contrast import ContrastResults
-
-        (effect, cov, null), df = contrasts(self, r_matrix), self._degrees(r_matrix)
-        sd = np.sqrt(np.diag(cov))
-        return ContrastResults(effect=effect, t=(effect - null) / sd, sd=sd, df_denom=df)
-
     def wald_test(self, r_matrix: Any, scalar: bool = True) -> Any:
         """An F test on Hotelling's degrees of freedom, as the covariance comes from the fits."""
         from statsmodels.stats.contrast import ContrastResults
 
-        (effect, cov, null), df = contrasts(self, r_matrix), self._degrees(r_matrix)
+        (effect, cov, null), df = contrasts(self, r_matrix), self._degrees_of(r_matrix)
         if (left := df.min() - np.linalg.matrix_rank(linear_hypotheses(self, r_matrix)[0]) + 1) < 1:
             raise NetformulaError("A joint test needs more fits than hypotheses.")
         statistic, count = wald_statistic(effect - null, cov)
         f = statistic * left / (count * df.min())
         return ContrastResults(F=f if scalar else np.array([[f]]), df_num=count, df_denom=left)
 
-    def _degrees(self, r_matrix: Any) -> np.ndarray:
+    def _degrees_of(self, r_matrix: Any) -> np.ndarray:
         """For each hypothesis, the fewest degrees of freedom among its coefficients."""
         matrix, _ = linear_hypotheses(self, r_matrix)
         return np.where(matrix != 0, self.df, np.inf).min(axis=1)
-
-    def _critical_value(self, alpha: float) -> Any:
-        from scipy.special import stdtrit
-
-        return -stdtrit(self.df, alpha / 2)
 
     def _repr_html_(self) -> str:
         return self.summary().to_html()

@@ -2,6 +2,7 @@
 
 import os
 import textwrap
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 
 import pandas as pd
@@ -129,3 +130,16 @@ def written(text: str, path: Path | None) -> str:
         with replacing(path) as file:
             file.write(f"{text}\n".encode())
     return text
+
+
+class Summarised(ABC):
+    """An object that prints, and shows in a notebook, as its summary."""
+
+    @abstractmethod
+    def summary(self) -> Report: ...
+
+    def __repr__(self) -> str:
+        return self.summary().to_text()
+
+    def _repr_html_(self) -> str:
+        return self.summary().to_html()

@@ -9,6 +9,7 @@ import pandas as pd
 
 from netformula.errors import NetformulaError, listing, require_choice
 from netformula.results.results import Results
+from netformula.results.selection import listed
 
 
 def compare(
@@ -61,7 +62,9 @@ def named_fits(fits: Any, names: Sequence[str] | None = None) -> dict[str, Resul
             )
     if names is None:
         names = [f"Model {number}" for number in range(1, len(fits) + 1)]
-    labels = [names] if isinstance(names, str) else [str(name) for name in names]
+    if isinstance(names, Results):
+        raise NetformulaError("Give several fits as one list: [fit1, fit2].")
+    labels = [str(name) for name in listed(names)]
     if len(labels) != len(fits) or len(set(labels)) != len(labels):
         raise NetformulaError(f"names must be {len(fits)} different names, not {labels}.")
     return dict(zip(labels, fits, strict=True))

@@ -10,9 +10,10 @@ from netformula.errors import EstimationError, NetformulaError, listing
 from netformula.results.comparison import named_fits
 from netformula.results.hypotheses import linear_hypotheses, wald_statistic
 from netformula.results.results import Results
+from netformula.results.student import StudentResults
 
 
-class ImputationResults(Results):
+class ImputationResults(StudentResults):
     """Pooled estimates. Tests and intervals use t distributions, and there is no likelihood.
 
     ``estimates`` has a row for each imputation, and ``within`` is their mean covariance.
@@ -33,23 +34,8 @@ class ImputationResults(Results):
         share = self._share()
         return share + (1 - share) * 2 / (self.df + 3)
 
-    @property
-    def pvalues(self) -> pd.Series:
-        from scipy.special import stdtr
-
-        return 2 * stdtr(self.df, -self.tvalues.abs())
-
     def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
-        frame = super().summary_frame(alpha).rename(columns={"z": "t", "P>|z|": "P>|t|"})
-        return frame.assign(FMI=self.fraction_missing)
-
-    def t_test(self, r_matrix: Any) -> Any:
-        from statsmodels.stats.contrast import ContrastResults
-
-        effect, null, within, between = self._contrasts(r_matrix)
-        variance = np.diag(within + between)
-        df, sd = self._degrees(np.diag(between) / variance), np.sqrt(variance)
-        return ContrastResults(effect=effect, t=(effect - null) / sd, sd=sd, df_denom=df)
+        return super().summary_frame(alpha).assign(FMI=self.fraction_missing)
 
     def wald_test(self, r_matrix: Any, scalar: bool = True) -> Any:
         """The F test of Li, Raghunathan and Rubin (1991), known as D1."""
@@ -68,10 +54,9 @@ class ImputationResults(Results):
         f = statistic / (k * (1 + increase))
         return ContrastResults(F=f if scalar else np.array([[f]]), df_num=k, df_denom=df)
 
-    def _critical_value(self, alpha: float) -> Any:
-        from scipy.special import stdtrit
-
-        return -stdtrit(self.df, alpha / 2)
+    def _degrees_of(self, r_matrix: Any) -> np.ndarray:
+        _, _, within, between = self._contrasts(r_matrix)
+        return self._degrees(np.diag(between) / np.diag(within + between))
 
     def _share(self) -> pd.Series:
         """The share of each variance that lies between the imputations."""
@@ -117,6 +102,7 @@ def pool(fits: Iterable[Results]) -> ImputationResults:
         mc_se=mc_se if (mc_se > 0).any() else None,
         status=first.status.to_dict(),
         settings=first.settings | {"seeds": [fit.seed for fit in each]},
+        caveats={name: why for fit in each for name, why in fit.caveats.items()},
         notes=[
             *(note for note in first.notes if all(note in fit.notes for fit in each)),
             "Pooled by Rubin's rules. FMI is the fraction of missing information.",

@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterable, Mapping
 from functools import cache, partial
 from importlib.metadata import version
+from numbers import Real
 from statistics import NormalDist
 from typing import TYPE_CHECKING, Any, Self
 
@@ -211,7 +212,7 @@ class Results:
 
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
         """Wald intervals, with the lower ends in column 0 and the upper in column 1."""
-        if not 0 < alpha < 1:
+        if not (isinstance(alpha, Real) and 0 < alpha < 1):
             raise NetformulaError(f"alpha must be between 0 and 1 (0.05 for 95%), not {alpha}.")
         margin = self._critical_value(alpha) * self._trusted_bse
         return pd.DataFrame({0: self.params - margin, 1: self.params + margin})

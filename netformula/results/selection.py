@@ -1,7 +1,7 @@
 """Which coefficients of several fits are shown, under what labels and in what order."""
 
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,13 @@ from netformula.errors import NetformulaError, did_you_mean, listing
 from netformula.results.results import Results
 
 Names = str | Iterable[str] | None
+
+
+def listed(items: Any) -> list[Any]:
+    """An argument that is None, one item or several."""
+    if isinstance(items, Iterable) and not isinstance(items, str):
+        return list(items)
+    return [] if items is None else [items]
 
 
 class Selection(NamedTuple):
@@ -70,7 +77,7 @@ def _estimates(fit: Results, alpha: float, odds_ratios: bool) -> pd.DataFrame:
 def matching(wanted: Names, argument: str, label_of: Mapping[str, str]) -> list[str]:
     """Coefficients by name or label, or else by their term, as in "nodefactor.Race"."""
     found = []
-    for item in [wanted] if isinstance(wanted, str) else [] if wanted is None else wanted:
+    for item in listed(wanted):
         matches = [name for name, label in label_of.items() if item in (name, label)]
         matches = matches or of_term(item, label_of)
         if not matches:

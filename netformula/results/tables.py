@@ -13,7 +13,7 @@ from netformula.reports.report import Path, Report, written
 from netformula.results import summaries
 from netformula.results.comparison import named_fits
 from netformula.results.results import Results
-from netformula.results.selection import Names, select
+from netformula.results.selection import Names, listed, select
 
 STATISTICS = ("method", "nobs", "df_model", "llf", "llf_mc_se", "llnull", "aic", "bic")
 
@@ -83,7 +83,7 @@ def table(
             for frame in chosen.estimates.values()
         ]
         rows += [[label, *(pair[0] for pair in cells)], ["", *(pair[1] for pair in cells)]]
-    foot = [row for name in _listed(statistics) for row in _statistic(name, list(named.values()))]
+    foot = [row for name in listed(statistics) for row in _statistic(name, list(named.values()))]
     grid = Grid(["", *named], rows + foot, rules=[len(rows)])
 
     spread = (
@@ -95,11 +95,7 @@ def table(
     remarks += [summaries.legend(levels)] if levels else []
     remarks += [note for k, fit in named.items() for note in summaries.caveats(fit, f" ({k})")]
     remarks += [f"Not shown: {listing(chosen.hidden, 12)}."] if chosen.hidden else []
-    return Table(title, grid, [*remarks, *_listed(notes)])
-
-
-def _listed(items: Names) -> list[str]:
-    return [items] if isinstance(items, str) else list(items or ())
+    return Table(str(title or ""), grid, [*remarks, *map(str, listed(notes))])
 
 
 def _levels(stars: Any) -> Mapping[float, str]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import os
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,10 +12,10 @@ import pandas as pd
 from netformula.backends.ergm.mcmle import PRECISION
 from netformula.backends.ergm.model import ERGM
 from netformula.backends.ergm.results import ERGMResults
-from netformula.errors import EstimationError, NetformulaError
-from netformula.estimation.parallel import run_tasks
-from netformula.estimation.seeds import Seed, resolve_seed
-from netformula.reports import Report
+from netformula.errors import NetformulaError
+from netformula.estimation.seeds import Seed
+from netformula.many.fits import fit_many
+from netformula.reports import Report, Summarised
 from netformula.reports.grid import Grid, Number, number
 from netformula.storage import StoredFields, save
 
@@ -45,9 +44,11 @@ def misreport_grid(
         )
     pairs = list(itertools.product(*map(_rates, _RATES, [false_positive, false_negative])))
     models = [model.from_state(model.to_state() | {"misreport": pair}) for pair in pairs]
-    seed = resolve_seed(seed)
-    outcomes = run_tasks(partial(_fit_or_explain, precision), models, seed, n_jobs, "Fitting")
-    return MisreportGrid(model, dict(zip(pairs, outcomes, strict=True)), seed)
+    fits = fit_many(models, seed, n_jobs, precision=precision)
+    found: dict[Any, Any] = fits.fits | {
+        place: str(error) for place, error in fits.failures.items()
+    }
+    return MisreportGrid(model, {pair: found[k] for k, pair in enumerate(pairs)}, fits.seed)
 
 
 def _rates(argument: str, values: Any) -> list[float]:
@@ -60,14 +61,7 @@ def _rates(argument: str, values: Any) -> list[float]:
     return np.unique(rates).tolist()
 
 
-def _fit_or_explain(precision: float, model: ERGM, seed: int) -> ERGMResults | str:
-    try:
-        return model.fit(seed=seed, precision=precision)
-    except EstimationError as error:
-        return str(error)
-
-
-class MisreportGrid(StoredFields):
+class MisreportGrid(StoredFields, Summarised):
     """What `misreport_grid` returns.
 
     ``params`` and ``bse`` have a row for each pair of rates, of NaN where there is no estimate.
@@ -121,9 +115,3 @@ class MisreportGrid(StoredFields):
 
     def to_state(self) -> dict[str, Any]:
         return {"model": self.model, "outcomes": self._outcomes, "seed": self.seed}
-
-    def __repr__(self) -> str:
-        return self.summary().to_text()
-
-    def _repr_html_(self) -> str:
-        return self.summary().to_html()

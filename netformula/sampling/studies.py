@@ -16,7 +16,7 @@ from netformula.backends.ergm.results import ERGMResults
 from netformula.errors import DataError, EstimationError, NetformulaError, listing
 from netformula.estimation.parallel import run_tasks, task_seeds
 from netformula.estimation.seeds import Seed, generator, resolve_seed
-from netformula.reports import Report
+from netformula.reports import Report, Summarised
 from netformula.reports.grid import Number
 from netformula.sampling.designs import MOST_SEED_SETS, LinkTracing, require_design
 from netformula.sampling.divergence import divergence
@@ -121,7 +121,7 @@ def _fit_sample(
     return _Outcome(*size, columns, divergence(complete, columns[0], seed), "")
 
 
-class Study(StoredFields):
+class Study(StoredFields, Summarised):
     """What `study` returns.
 
     ``estimates`` has a row for each sample, of NaN where it has no finite estimate.
@@ -239,12 +239,6 @@ class Study(StoredFields):
                 f"each): {failed['problem'].mode()[0]}"
             )
         return notes
-
-    def __repr__(self) -> str:
-        return self.summary().to_text()
-
-    def _repr_html_(self) -> str:
-        return self.summary().to_html()
 
 
 def _percentage(value: float) -> str:

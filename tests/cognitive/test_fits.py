@@ -88,3 +88,10 @@ def test_the_managers_aggregate_has_the_reference_estimate():
     reference = PUBLISHED["ergm"]["fits"]["undirected"]["mle"]
     assert (abs(fits.aggregate.params - reference["coef"]) < 0.1 * fits.aggregate.bse).all()
     assert len(fits.fits) + len(fits.failures) == 21
+
+
+def test_tolerances_are_by_coefficient_where_statistics_share_one():
+    network = CSS.aggregate("row")
+    shared = nf.ergm("Offset(~edges, -1) + Curve(~istar(2) + mutual, 'Sum~both', 'rep')", network)
+    summed = nf.ergm("Sum('sum' ~ istar(2) + mutual, 'both')", network)
+    assert CSS.tolerances(shared) == CSS.tolerances(summed)

@@ -51,3 +51,9 @@ def test_intervals_cover_and_the_joint_test_keeps_its_level():
         rejected += pooled.wald_test("a, b").pvalue < 0.05
     assert_rate(covered, runs, 0.95)
     assert_rate(rejected, runs, 0.05)
+
+
+def test_what_one_fit_denies_stars_gets_none_when_pooled():
+    fits = [made({"a": a}, se=0.1) for a in (1.0, 1.1)]
+    fits[1].caveats = {"a": "not significant in the ordinary fit"}
+    assert nf.table(nf.pool(fits)).to_frame().iloc[0, 0] == "1.050"

@@ -121,3 +121,16 @@ def test_a_wide_table_prints_every_number_whole(program, tmp_path):
         subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=120, check=True)
     printed = (tmp_path / "paper.txt").read_text(encoding="utf-8").replace(" ", "")
     assert "".join(table.to_frame().iloc[1]).replace(" ", "") in printed
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"names": made({"a": 1.0})}, "as one list"),
+        ({"keep": 3}, "keep names 3"),
+        ({"intervals": True, "alpha": "5%"}, "between 0 and 1"),
+    ],
+)
+def test_arguments_of_the_wrong_type_are_refused_with_the_cure(options, message):
+    with pytest.raises(nf.NetformulaError, match=message):
+        nf.table(made({"a": 1.0}), **options)

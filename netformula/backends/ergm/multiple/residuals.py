@@ -11,7 +11,7 @@ import pandas as pd
 from netformula.backends.ergm.postfit.distributions import DISTRIBUTIONS
 from netformula.backends.ergm.postfit.gof import Counts, summed
 from netformula.errors import listing
-from netformula.reports import Report
+from netformula.reports import Report, Summarised
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -20,7 +20,7 @@ _LEVEL = 0.05
 _MOST_SHOWN = 10
 
 
-class FitByNetwork:
+class FitByNetwork(Summarised):
     """What ``fit.gof_by_network()`` returns.
 
     ``observed``, ``fitted`` and the Pearson ``residuals`` have a row for each network and a column
@@ -103,12 +103,6 @@ class FitByNetwork:
 
     def _ranked(self) -> pd.DataFrame:
         return self.table.sort_values("distance", ascending=False, kind="stable")
-
-    def __repr__(self) -> str:
-        return self.summary().to_text()
-
-    def _repr_html_(self) -> str:
-        return self.summary().to_html()
 
 
 def _side_by_side(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
