@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from netformula.backends.ergm.structs import count_bits
 from netformula.compilation import jit
 from netformula.data.network import Network
 
@@ -72,6 +73,24 @@ def _count_partners(g: Neighbours, n_first: int, scratch: np.ndarray, counts: np
 
 
 @jit
+def _order_by_depth(g: Neighbours, order: np.ndarray, waiting: np.ndarray, met: np.ndarray) -> None:
+    """All nodes, in an order that keeps most of them near those that come just before."""
+    starts, nodes, _ = g
+    n_done = 0
+    for root in range(len(order)):
+        waiting[0], n_waiting = root, 1 - met[root]
+        met[root] = 1
+        while n_waiting:
+            n_waiting -= 1
+            order[n_done] = i = waiting[n_waiting]
+            n_done += 1
+            for a in range(starts[i], starts[i + 1]):
+                waiting[n_waiting] = nodes[a]
+                n_waiting += 1 - met[nodes[a]]
+                met[nodes[a]] = 1
+
+
+@jit
 def _count_distances(
     g: Neighbours, sources: np.ndarray, scratch: np.ndarray, counts: np.ndarray
 ) -> None:
@@ -98,13 +117,9 @@ def _count_distances(
             for k in range(n_following):
                 frontier[k] = touched[n_touched] = j = following[k]
                 n_touched += seen[j] == 0
-                current[j] = bits = coming[j]
-                seen[j] |= bits
-                coming[j] = n_bits = 0
-                while bits:
-                    bits &= bits - 1
-                    n_bits += 1
-                counts[distance] += n_bits
+                current[j], coming[j] = coming[j], 0
+                seen[j] |= current[j]
+                counts[distance] += count_bits(current[j])
             size = n_following
         for k in range(n_touched):
             seen[touched[k]] = 0
@@ -169,9 +184,12 @@ class Census:
 
     def distance(self) -> np.ndarray:
         """The pairs that no path joins stand first, in the place of distance 0."""
-        n, sources = self._n, np.arange(self._n)
+        n, sources = self._n, np.empty(self._n, np.int64)
         if has_sampled_distances(self._network):
             sources = np.random.default_rng(0).permutation(n)[:SAMPLED_SOURCES]
+        else:
+            # Searches from nearby nodes reach each node at about the same time, and share the work.
+            _order_by_depth(self._neighbours, sources, *np.zeros((2, n), np.int64))
         counts, scratch = np.zeros(n + 1, np.int64), np.zeros((6, n + 1), np.int64)
         _count_distances(self._neighbours, sources[self._degrees[sources] > 0], scratch, counts)
         counts[0] = len(sources) * (n - 1) - counts.sum()
