@@ -25,7 +25,8 @@ WHAT = "adjacency matrix"
 
 def adjacency_parts(
     values: Any, nodes: Any, node_id: Hashable, directed: bool, bipartite: bool, loops: str
-) -> Parts:
+) -> tuple[Parts, np.ndarray]:
+    """A network's parts, and each node's row in the node table."""
     require_choice("bipartite", bipartite, [False, True])
     require_choice("loops", loops, ["error", "drop"])
     check_kind(directed, bipartite)
@@ -52,6 +53,7 @@ def adjacency_parts(
     ids, attributes = _nodes(nodes, node_id, labels, n)
     refuse_ambiguous_labels(values, ids, WHAT)
     positions = np.arange(n) if labels is None else locate(labels, ids, WHAT)
+    order = np.arange(n)
     if bipartite:
         order = np.concatenate([np.sort(positions[:n_first]), np.sort(positions[n_first:])])
         ids, attributes = ids[order], attributes.iloc[order].reset_index(drop=True)
@@ -78,7 +80,8 @@ def adjacency_parts(
         _require_symmetry(ties, ids)
         _require_symmetry(unknown, ids)
     ties, unknown = canonical(ties, n, directed), canonical(unknown, n, directed)
-    return Parts(ids, node_id, attributes, bool(directed), n_first, ties, unknown, NO_COLUMNS)
+    parts = Parts(ids, node_id, attributes, bool(directed), n_first, ties, unknown, NO_COLUMNS)
+    return parts, order
 
 
 def _nodes(

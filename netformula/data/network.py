@@ -90,8 +90,8 @@ class Network:
 
         With ``bipartite=True`` the rows are the first mode and the columns the second.
         """
-        parts = adjacency_parts(matrix, nodes, node_id, directed, bipartite, loops)
-        return cls(parts).with_covariates(covariates or {})
+        parts, order = adjacency_parts(matrix, nodes, node_id, directed, bipartite, loops)
+        return cls(parts)._with_covariates(covariates, order)
 
     @classmethod
     def from_networkx(cls, graph: nx.Graph, **options: Any) -> Network:

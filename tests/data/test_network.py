@@ -83,6 +83,9 @@ def test_every_route_keeps_ties_attributes_and_covariates_with_their_nodes(kind,
     assert nf.Network.from_adjacency(shuffled, net.nodes, **options) == net
     assert nf.Network.from_adjacency(matrix.to_numpy(), net.nodes, **options) == net
     assert net.n_dyads == {"undirected": 36, "directed": 72, "bipartite": 20}[kind]
+    as_given = net.nodes.sort_values("row")  # with the modes mixed
+    other = nf.Network.from_adjacency(shuffled, as_given, **options, covariates={"x": x.to_numpy()})
+    np.testing.assert_array_equal(other.covariates["x"], x.loc[other.ids, other.ids])
 
 
 @pytest.mark.parametrize("kind", KINDS)
