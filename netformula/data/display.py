@@ -1,4 +1,4 @@
-"""Show a network: as a picture, and as a few facts in a notebook."""
+"""Show data: a network as a picture, and a network or a history as a few facts."""
 
 from __future__ import annotations
 
@@ -18,6 +18,7 @@ from netformula.reports import Report
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+    from netformula.data.events import Events
     from netformula.data.network import Network
 
 MOST_LABELLED = 40
@@ -55,7 +56,7 @@ def describe_network(network: Network) -> Report:
     facts: dict[str, object] = {"Nodes": f"{n:,}{modes}", "Edges": f"{network.n_edges:,}"}
     if observed:
         facts["Density"] = f"{network.n_edges / observed:.3g}"
-    facts["Isolates"] = f"{n - len(np.unique(network.ties)):,}"
+    facts["Isolates"] = f"{n - np.count_nonzero(np.bincount(network.ties.ravel())):,}"
     if len(network.unobserved):
         share = len(network.unobserved) / network.n_dyads
         facts["Unobserved dyads"] = f"{len(network.unobserved):,} ({share:.1%})"
@@ -63,10 +64,31 @@ def describe_network(network: Network) -> Report:
         facts["Covariates"] = listing(network.covariates)
     attributes = network.nodes.drop(columns=network.node_id)
     title = f"{'Two-mode' if network.n_first else network.kind.capitalize()} network"
-    return Report(title, describe_attributes(attributes) if attributes.shape[1] else {}, (), facts)
+    return Report(title, _describe_attributes(attributes) if attributes.shape[1] else {}, (), facts)
 
 
-def describe_attributes(attributes: pd.DataFrame) -> pd.DataFrame:
+def describe_events(events: Events, first: object, last: object) -> Report:
+    n, n_first = events.n_actors, events.roster.n_first
+    n_active = len(pd.unique(np.concatenate([events.senders, events.receivers])))
+    modes = f" ({n_first:,} and {n - n_first:,})" if n_first else ""
+    facts = {
+        "Events": f"{len(events):,}, at {np.count_nonzero(np.diff(events.times)) + 1:,} times",
+        "Period": f"{first} to {last}",
+        "Actors": f"{n:,}{modes}, {n - n_active:,} without events",
+        "Pairs with events": f"{len(pd.unique(events.pair_keys())):,}",
+    }
+    if events.covariates:
+        facts["Covariates"] = listing(events.covariates)
+    others = events.table.drop(columns=list(events.columns))
+    tables = {
+        heading: _describe_attributes(table)
+        for heading, table in (("Actors", events.roster.attributes), ("Events", others))
+        if table.shape[1]
+    }
+    return Report(f"{events.kind.capitalize()} events", tables, (), facts)
+
+
+def _describe_attributes(attributes: pd.DataFrame) -> pd.DataFrame:
     """A row for each column: its range or its commonest levels, and how many values it lacks."""
     rows = {}
     for name, column in attributes.items():

@@ -14,6 +14,7 @@ from netformula.data.dyads import dyad_keys
 from netformula.data.events_actors import read_actors
 from netformula.data.events_clock import Clock, read_times
 from netformula.data.events_covariates import Columns, PairCovariate, read_covariate
+from netformula.data.network import is_network
 from netformula.data.tables import checked_table, quoted, rows
 from netformula.errors import DataError, listing, require_choice
 from netformula.reports import Report
@@ -149,7 +150,8 @@ class Events:
         if not isinstance(covariates, Mapping) or not all(isinstance(k, str) for k in covariates):
             raise DataError('covariates must map names to values, as in {"distance": matrix}.')
         for name, values in covariates.items():
-            if not ordered and self.ids.dtype.kind != "i" and isinstance(values, np.ndarray | list):
+            labelled = isinstance(values, pd.DataFrame) or is_network(values)
+            if not (ordered or labelled or self.ids.dtype.kind == "i"):
                 raise DataError(
                     f"The covariate {name!r} has no labels, and without actors= the actors have no "
                     "order. Pass actors=, or a DataFrame with the ids as its index and columns."
@@ -254,26 +256,9 @@ class Events:
 
     def summary(self) -> Report:
         """How many events, actors and pairs there are, and the attributes' values."""
-        from netformula.data.display import describe_attributes
+        from netformula.data.display import describe_events
 
-        first, last = self._period()
-        n_first, active = self.roster.n_first, np.union1d(self.senders, self.receivers)
-        modes = f" ({n_first:,} and {self.n_actors - n_first:,})" if n_first else ""
-        facts = {
-            "Events": f"{self.n_events:,}, at {np.count_nonzero(np.diff(self.times)) + 1:,} times",
-            "Period": f"{first} to {last}",
-            "Actors": f"{self.n_actors:,}{modes}, {self.n_actors - len(active):,} without events",
-            "Pairs with events": f"{len(pd.unique(self.pair_keys())):,}",
-        }
-        if self.covariates:
-            facts["Covariates"] = listing(self.covariates)
-        others = self._table.drop(columns=list(self.columns))
-        tables = {
-            heading: describe_attributes(table)
-            for heading, table in (("Actors", self.roster.attributes), ("Events", others))
-            if table.shape[1]
-        }
-        return Report(f"{self.kind.capitalize()} events", tables, (), facts)
+        return describe_events(self, *self._period())
 
     def _repr_html_(self) -> str:
         return self.summary().to_html()

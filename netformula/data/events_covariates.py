@@ -9,6 +9,7 @@ import pandas as pd
 
 from netformula.data.columns import checked_column
 from netformula.data.covariates import Matrix, label_order, labelled_matrix
+from netformula.data.dyads import dyad_keys
 from netformula.data.events_actors import Actors
 from netformula.data.events_clock import Clock
 from netformula.data.events_schedules import Schedule
@@ -52,10 +53,8 @@ def pair_keys(
     table: pd.DataFrame, actors: Actors, columns: Columns, directed: bool, what: str
 ) -> np.ndarray:
     """``sender * n_actors + receiver`` for each row, the lower position first if undirected."""
-    senders, receivers = actors.positions(table[columns.sender], table[columns.receiver], what)
-    if not directed:
-        senders, receivers = np.minimum(senders, receivers), np.maximum(senders, receivers)
-    return senders * len(actors) + receivers
+    ends = actors.positions(table[columns.sender], table[columns.receiver], what)
+    return dyad_keys(np.column_stack(ends), len(actors), directed)
 
 
 def read_covariate(

@@ -1,10 +1,9 @@
 """Networks from the literature."""
 
-from importlib.resources import files
 
-import pandas as pd
 
 from netformula.data.network import Network
+from netformula.datasets.bundled import bundled_network
 
 
 def sampson() -> Network:
@@ -15,13 +14,14 @@ def sampson() -> Network:
 
     Sampson, S. F. (1968). A novitiate in a period of change. PhD thesis, Cornell University.
     """
-    return _bundled("sampson_edges", "sampson_nodes", directed=True)
+    return bundled_network("sampson_edges", "sampson_nodes", directed=True)
 
 
 def sampson_waves() -> list[Network]:
     """The three times of `sampson`, in order (``samplk1`` to ``samplk3`` in R)."""
     return [
-        _bundled(f"sampson_wave{wave}", "sampson_wave_nodes", directed=True) for wave in (1, 2, 3)
+        bundled_network(f"sampson_wave{wave}", "sampson_wave_nodes", directed=True)
+        for wave in (1, 2, 3)
     ]
 
 
@@ -51,7 +51,7 @@ def kapferer() -> Network:
     Kapferer, B. (1972). Strategy and transaction in an African factory. Manchester University
     Press.
     """
-    return _bundled("kapferer_edges", "kapferer_nodes", directed=False)
+    return bundled_network("kapferer_edges", "kapferer_nodes", directed=False)
 
 
 def davis() -> Network:
@@ -82,16 +82,7 @@ def les_miserables() -> Network:
 
 
 def _florentine(relation: str) -> Network:
-    return _bundled(f"florentine_{relation}", "florentine_nodes", directed=False)
-
-
-def _bundled(edges: str, nodes: str, directed: bool) -> Network:
-    return Network.from_edges(_table(edges), _table(nodes), directed=directed)
-
-
-def _table(name: str) -> pd.DataFrame:
-    with (files("netformula.datasets") / "files" / f"{name}.csv").open("rb") as file:
-        return pd.read_csv(file)
+    return bundled_network(f"florentine_{relation}", "florentine_nodes", directed=False)
 
 
 def _from_networkx(generator: str) -> Network:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from netformula.data.network import Network
-from netformula.datasets.classic import _bundled
+from netformula.datasets.bundled import bundled_network
 
 _FORMULA = """edges
 + nodeifactor("grade") + nodeifactor("sex") + nodeifactor("respondent", levels=1)
@@ -54,7 +54,7 @@ def school(complete: bool = False) -> Network:
     Directed, and drawn from `school_model`. The attributes are ``grade``, ``sex`` and
     ``respondent``. What the others would have reported is unobserved, unless ``complete``.
     """
-    network = _bundled("school_edges", "school_nodes", directed=True)
+    network = bundled_network("school_edges", "school_nodes", directed=True)
     silent = network.ids[~network.nodes["respondent"]]
     return network if complete else network.with_nonrespondents(silent)
 

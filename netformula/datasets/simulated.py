@@ -1,10 +1,9 @@
 """Data that the package itself simulated, so that the true model is known."""
 
-from importlib.resources import files
 
-import pandas as pd
 
 from netformula.data.events import Events
+from netformula.datasets.bundled import bundled_table
 
 
 def office_messages() -> Events:
@@ -25,10 +24,5 @@ def office_messages() -> Events:
 
     Each message's ``channel``, which is its type, was drawn at random and has no effect.
     """
-    folder = files("netformula.datasets") / "files"
-    with (
-        (folder / "office_messages.csv").open() as log,
-        (folder / "office_people.csv").open() as people,
-    ):
-        table, actors = pd.read_csv(log), pd.read_csv(people)
+    table, actors = bundled_table("office_messages"), bundled_table("office_people")
     return Events(table, type="channel", actors=actors, start="2024-01-01", time_unit="h")

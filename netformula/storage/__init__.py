@@ -25,7 +25,7 @@ A subclass of `Results` inherits both methods: it needs only its line in the reg
 names of its own attributes in ``stored``. A dataclass inherits them from `StoredFields`.
 """
 
-from netformula.storage.archive import load, save
+from netformula.storage.archive import installed_version, load, save
 from netformula.storage.wrappers import Code, Deferred, StoredFields, Variables
 
-__all__ = ["Code", "Deferred", "StoredFields", "Variables", "load", "save"]
+__all__ = ["Code", "Deferred", "StoredFields", "Variables", "installed_version", "load", "save"]

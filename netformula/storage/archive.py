@@ -20,6 +20,7 @@ MANIFEST = "netformula.json"
 
 @cache
 def installed_version() -> str:
+    """Reading the package's metadata takes longer than saving a small fit."""
     return version("netformula")
 
 

@@ -5,6 +5,7 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
 import netformula as nf
 
@@ -210,3 +211,10 @@ def test_notebook_displays_keep_text_as_text():
     assert events.summary().facts["Pairs with events"] == str(len(PAIRS))
     for html in (events._repr_html_(), nf.rem("send('team')", events)._repr_html_()):
         assert "b&lt;i&gt;" in html and "<i>" not in html
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_a_matrix_without_labels_needs_an_order_of_the_actors(form):
+    log = pd.DataFrame({"time": [1, 2], "sender": ["Cy", "Bo"], "receiver": ["Ann", "Cy"]})
+    with pytest.raises(nf.DataError, match="no labels"):
+        nf.Events(log, covariates={"near": form(np.tri(3, k=-1))})

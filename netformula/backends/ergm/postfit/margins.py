@@ -59,10 +59,8 @@ def marginal_effects(fit: ERGMResults, dummy: bool, nsim: int, seed: Seed) -> Ma
         sums = _Sums(np.where(free, fit.theta, 0), dummy)
         for place, part in enumerate(parts):
             independent = part.independent.all() and part.space.is_independent
-            networks = [part.network.ties]
-            if not independent:
-                streams = np.random.SeedSequence([seed, place])
-                networks = simulation.plausible_ties(fit, model.parts[place], nsim, streams)
+            streams = np.random.SeedSequence([seed, place])
+            networks = simulation.plausible_ties(fit, model.parts[place], nsim, streams)
             for ties in networks:
                 known = replace(part, network=part.network.with_ties(ties))
                 regression = Regression([known], pseudo=not independent)

@@ -65,10 +65,9 @@ def _tables(
 ) -> Iterator[pd.DataFrame]:
     model, done = fit.model, 0
     for place, (part, own) in enumerate(zip(model.parts, chosen, strict=True)):
-        if own.dyads is not None and not len(own.dyads):
-            networks = []
-        else:
-            networks = _networks(fit, part, kind, nsim, np.random.SeedSequence([seed, place]))
+        networks, streams = [], np.random.SeedSequence([seed, place])
+        if own.dyads is None or len(own.dyads):
+            networks = simulation.plausible_ties(fit, part, nsim, streams, kind != "simulated")
         within = given_data(part) if kind == "imputed" else part
         for chunk, rows in _chunks(part.network, own, size):
             columns = dict(zip(["source", "target"], chunk.ends(part.network.ids), strict=True))
@@ -89,15 +88,6 @@ def _chunks(
     for start in range(0, max(len(own.dyads), 1), size):
         block = slice(start, start + size)
         yield Listed(own.dyads[block]), None if own.rows is None else own.rows[block]
-
-
-def _networks(
-    fit: ERGMResults, part: Part, kind: str, nsim: int, seed: np.random.SeedSequence
-) -> list[np.ndarray]:
-    """The ties of the networks that the probabilities are averaged over."""
-    if part.independent.all() and part.space.is_independent:
-        return [part.network.ties]
-    return simulation.plausible_ties(fit, part, nsim, seed, given=kind != "simulated")
 
 
 def _mean_probability(

@@ -106,12 +106,16 @@ def simulating(model: ERGM, fit: ERGMResults | None, total: int | None = None) -
 
 
 def draws_by_part(
-    parts: Sequence[Part], theta: np.ndarray, seed: Seed, nsim: int, **options: Any
+    parts: Sequence[Part],
+    theta: np.ndarray,
+    seed: Seed,
+    nsim: int,
+    guarded: bool = False,
+    **options: Any,
 ) -> Iterator[Draws]:
     """Each part's chains in turn, so that only one part's are in memory."""
     # The key keeps these streams apart from those of a fit with the same seed.
     streams = np.random.SeedSequence(resolve_seed(seed), spawn_key=[2**30]).spawn(len(parts))
-    guarded = options.pop("guarded", False)
     for part, seeds in zip(parts, streams, strict=True):
         # Independent dyads cannot run away, however dense their coefficients make them.
         guard = guarded and not part.independent.all()
@@ -122,7 +126,13 @@ def draws_by_part(
 def plausible_ties(
     fit: ERGMResults, part: Part, nsim: int, seed: Seed, given: bool = True
 ) -> list[np.ndarray]:
-    """The ties of one part in draws from a fit: ``given`` the data, which may leave only theirs."""
+    """The ties of the networks that a dyad's probability given the rest is averaged over.
+
+    They are drawn from the fit, ``given`` the data or not. Where the rest is known, or does not
+    matter, the data's ties are the only ones.
+    """
+    if part.independent.all() and part.space.is_independent:
+        return [part.network.ties]
     if given and part.target is None:
         if part.is_complete:
             return [part.network.ties]
@@ -168,9 +178,10 @@ def simulate(
     if impute and model.parts[0].target is not None:
         raise NetformulaError("No network was observed, so none can be imputed. Use simulate().")
     parts = [given_data(part) for part in model.parts] if impute else model.parts
-    options = {"guarded": fit is not None, "burn_in": burn_in, "interval": interval}
     with simulating(model, fit, nsim * len(parts)) as bar:
-        chains = draws_by_part(parts, theta, seed, nsim, bar=bar, **options)
+        chains = draws_by_part(
+            parts, theta, seed, nsim, fit is not None, bar=bar, burn_in=burn_in, interval=interval
+        )
         if output == "networks":
             by_part = [_networks(draws, nsim, len(parts)) for draws in chains]
             return [model.assemble(list(networks)) for networks in zip(*by_part, strict=True)]
