@@ -1,7 +1,5 @@
 """Networks from the literature."""
 
-
-
 from netformula.data.network import Network
 from netformula.datasets.bundled import bundled_network
 

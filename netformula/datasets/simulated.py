@@ -1,7 +1,5 @@
 """Data that the package itself simulated, so that the true model is known."""
 
-
-
 from netformula.data.events import Events
 from netformula.datasets.bundled import bundled_table
 
