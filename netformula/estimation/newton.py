@@ -138,6 +138,21 @@ def _line_search(objective: Objective, point: Maximum, step: Array, slope: float
     return None
 
 
+def head_start(
+    objective: Objective, cheap: Objective, start: Array, at_start: Evaluation, nobs: int
+) -> tuple[Array, Evaluation]:
+    """The maximum of a ``cheap`` estimate of the objective, if it beats ``start``, evaluated.
+
+    A prior worth one of the ``nobs`` observations keeps it finite where a sample separates.
+    """
+    try:
+        guess = maximize(with_ridge(cheap, np.diag(at_start[2]) / nobs), start).params
+    except EstimationError:
+        return start, at_start
+    trial = evaluate(objective, guess)
+    return (guess, trial) if trial is not None and trial[0] > at_start[0] else (start, at_start)
+
+
 def covariance(information: Array) -> Array:
     """The inverse of an information matrix."""
     matrix, scale = standardized(information)

@@ -1,7 +1,7 @@
 import numba
 import numpy as np
 
-from netformula.estimation.conditional_logit.exponentials import exponentiate
+from netformula.estimation.conditional_logit.vectorised import exponentiate
 
 
 def test_exponentials_are_numpys_to_within_rounding():

@@ -26,7 +26,7 @@ def binned_coefficients(
         )
     edges = np.quantile(means, np.arange(1, bins) / bins)
     labels = np.searchsorted(edges, means)
-    plain = sets.with_context(sets.context[:, :0])
+    plain = sets.without_context()
     records = []
     for label in np.unique(labels):
         members = np.flatnonzero(labels == label)

@@ -12,7 +12,9 @@ from ...estimation import identification, newton
 from ...estimation.conditional_logit import ChoiceSets
 from ...estimation.newton import Array
 
-WITHIN_SETS = "within any choice set"
+# A plain logit on so many rows is first fitted to every eighth set, which spares the long steps.
+_PILOT_ROWS = 50_000
+_PILOT_STRIDE = 8
 
 
 def effect_names(features: Sequence[str], context_features: Sequence[str]) -> list[str]:
@@ -111,6 +113,12 @@ class Logit:
 
     def identification(self) -> pd.DataFrame:
         """For each coefficient, whether the data identify it given those before, or why not."""
+        reasons = self._reasons()
+        return pd.DataFrame(
+            {"identified": [not reason for reason in reasons], "reason": reasons}, index=self.names
+        )
+
+    def _reasons(self) -> list[str]:
         information = self.at_zero[2].copy()
         width = len(self.features)
         constant = identification.constant_terms(information, self.sets.magnitudes())
@@ -123,25 +131,23 @@ class Logit:
                 continue
             row, mean = (column, 0) if column < width else divmod(column - width, len(self.centre))
             if constant[row]:
-                reasons[column] = f"{self.features[row]} does not vary {WITHIN_SETS}"
+                reasons[column] = f"{self.features[row]} does not vary within any choice set"
             else:
                 reasons[column] = (
                     f"the mean of {self.context_features[mean]} is the same in every set"
                     + (f" in which {self.features[row]} varies" if self._varies(mean) else "")
                 )
-        return pd.DataFrame(
-            {"identified": [not reason for reason in reasons], "reason": reasons}, index=self.names
-        )
+        return reasons
 
     def free(self, drop: bool | None) -> NDArray[np.bool_]:
         """Which coefficients can be estimated.
 
         Unless ``drop``, any other is an error; None means that dropping is not on offer.
         """
-        table = self.identification()
-        free = table["identified"].to_numpy(copy=True)
+        free = np.array([not reason for reason in self._reasons()])
         if free.all() or (drop and free.any()):
             return free
+        table = self.identification()
         lost = table["reason"][~free]
         lines = [f"  {name}: {reason}" for name, reason in lost.head(12).items()]
         if len(lost) > 12:
@@ -162,9 +168,9 @@ class Logit:
         """The exact maximum. ``clusters`` has a label per choice."""
         free = self.free(drop)
         width = len(self.features)
-        end = plain = self._maximum(self.sets.with_context(self.sets.context[:, :0]), free[:width])
+        end = plain = self._maximum(self.sets.without_context(), free[:width])
         if free[width:].any():
-            end = self._maximum(self.sets, free, plain.params)
+            end = self._maximum(self.sets, free, plain)
         params = np.zeros(len(free))
         params[free] = end.params
         if clusters is None:
@@ -183,16 +189,21 @@ class Logit:
         )
 
     def _maximum(
-        self, sets: ChoiceSets, free: NDArray[np.bool_], leading: ArrayLike = ()
+        self, sets: ChoiceSets, free: NDArray[np.bool_], plain: newton.Maximum | None = None
     ) -> newton.Maximum:
-        kept = np.flatnonzero(free)
-        start = np.append(leading, np.zeros(len(kept) - np.size(leading)))
+        """From zero, or from the ``plain`` maximum without context effects."""
+        kept, objective = np.flatnonzero(free), newton.restricted(sets, free)
         value, gradient, information = self.at_zero
-        reference = information[np.ix_(kept, kept)]
-        known = None if start.any() else (value, gradient[kept], reference)
-        return identification.finite_maximum(
-            newton.restricted(sets, free), start, reference, [self.names[k] for k in kept], known
-        )
+        reference, start = information[np.ix_(kept, kept)], np.zeros(len(kept))
+        known = value, gradient[kept], reference
+        if plain is not None:
+            start[: len(plain.params)] = plain.params
+            known = newton.evaluate_start(objective, start)
+        elif len(sets.features) >= _PILOT_ROWS:
+            some = newton.restricted(sets.subset(np.arange(len(sets.sizes))[::_PILOT_STRIDE]), free)
+            start, known = newton.head_start(objective, some, start, known, len(sets.chosen))
+        names = [self.names[k] for k in kept]
+        return identification.finite_maximum(objective, start, reference, names, known)
 
     def _varies(self, context_feature: int) -> bool:
         return bool(self.sets.context[:, context_feature].any())

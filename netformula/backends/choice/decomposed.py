@@ -56,21 +56,13 @@ def fit_decomposed(
     Without the prior there is seldom a maximum: some component explains a few choices perfectly,
     and its coefficients run off to infinity.
     """
-    for column, name in zip(sets.context.T, context_features, strict=True):
-        Logit(sets.with_context(column[:, None]), features, [name]).free(drop=None)
-    logit = Logit(sets.with_context(sets.context[:, :0]), features)
+    for component, name in zip(sets.by_context(), context_features, strict=True):
+        Logit(component, features, [name]).free(drop=None)
+    logit = Logit(sets.without_context(), features)
     plain = logit.fit()
     spread = np.sqrt(np.diag(logit.at_zero[2]) / len(sets.chosen))
     centre, context_spread = sets.context.mean(axis=0), sets.context.std(axis=0)
-    mixture = Mixture(
-        ChoiceSets(
-            sets.features / spread,
-            sets.bounds,
-            sets.chosen,
-            offset=sets.offset,
-            context=(sets.context - centre) / context_spread,
-        )
-    )
+    mixture = Mixture(sets.rescaled(spread, centre, context_spread))
     precision = np.full(mixture.n_params, prior_sd**-2.0)
     ends = [
         _climb(mixture, _start(mixture, plain.params * spread, rng), precision)

@@ -69,7 +69,10 @@ class Design:
         for term in right:
             least = math.prod(self._least_columns(factor.code) for factor in term.factors)
             limits.require_size(least, len(table.frame), "rows", limits.FEWER_LEVELS)
-        self.names: list[str] = self._info.column_names[1:]
+        # Columns of numbers that stand alone are their own design, and patsy would only copy them.
+        alone = [self._as_it_stands(term) for term in right]
+        self._numbers = [factor for factor in alone if factor] if all(alone) else []
+        self.names: list[str] = [f.code for f in self._numbers] or self._info.column_names[1:]
         limits.require_size(len(self.names), len(table.frame), "rows", limits.FEWER_LEVELS)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -80,6 +83,9 @@ class Design:
         """The columns called ``names``, in the table's row order."""
         import patsy
 
+        if self._numbers:
+            columns = [table.column(factor.column) for factor in self._numbers]
+            return np.column_stack([as_numbers(column, WHAT) for column in columns])
         with _as_formula_errors(), np.errstate(all="ignore"):
             [matrix] = patsy.build_design_matrices(
                 [self._info], self._data(table), NA_action=patsy.NAAction(NA_types=[])
@@ -124,6 +130,13 @@ class Design:
             return _Column(name, name)
         name = _plain_column(factor.code, wrappers=("C", "offset"))
         return _Column(factor.code, name) if name is not None and name in self.columns else None
+
+    def _as_it_stands(self, term: Any) -> "_Column | None":
+        """A term's only factor, if that is a column of numbers."""
+        factor = self._lookup(term.factors[0]) if len(term.factors) == 1 else None
+        if factor is None or factor.code.startswith("C("):
+            return None
+        return factor if self._table.column(factor.column).dtype.kind in "iuf" else None
 
     def _least_columns(self, code: str) -> int:
         """The levels but one of a factor that is a column, or ``C(column, ...)``; else 1."""

@@ -16,7 +16,7 @@ class Mixture:
     """The likelihood of the mixture on sets that have a context."""
 
     def __init__(self, sets: ChoiceSets) -> None:
-        self.components = [sets.with_context(column[:, None]) for column in sets.context.T]
+        self.components = sets.by_context()
         self.weights = sets.weights
         self.n_coefficients = 2 * sets.features.shape[1] * len(self.components)
         self.n_params = self.n_coefficients + len(self.components) - 1

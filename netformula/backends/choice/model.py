@@ -189,10 +189,10 @@ class ChoiceModel:
         if self.context != "decomposed":
             return self._logit(sets).identification()
         tables = [
-            Logit(sets.with_context(column[:, None]), self.features, [mean])
+            Logit(component, self.features, [mean])
             .identification()
             .add_prefix(f"[{mean}] ", axis=0)
-            for column, mean in zip(sets.context.T, self.context_features, strict=True)
+            for component, mean in zip(sets.by_context(), self.context_features, strict=True)
         ]
         return pd.concat(tables)
 
@@ -276,11 +276,15 @@ def _require_variation(sets: ChoiceSets, features: list[str], choice_id: Hashabl
             "Every choice set has a single row. The table must be long, with a row for each "
             f"alternative, and the rows of one choice must share their {choice_id!r}."
         )
-    changes = sets.features[1:] != sets.features[:-1]
-    changes[sets.bounds[1:-1] - 1] = False
-    if constant := [name for k, name in enumerate(features) if not changes[:, k].any()]:
-        raise DataError(
-            f"{listing(constant)}: constant within every choice set, so it cancels from the "
-            "probabilities and has no coefficient. Remove it, or let it change the coefficient of "
-            "a feature that varies: through an interaction (a:b), or context_features=."
-        )
+    # A feature that varies nearly always does so in the first sets.
+    for bounds in (sets.bounds[:100], sets.bounds):
+        changes = np.diff(sets.features[: bounds[-1]], axis=0) != 0
+        changes[bounds[1:-1] - 1] = False
+        if (varies := changes.any(axis=0)).all():
+            return
+    constant = [name for name, seen in zip(features, varies, strict=True) if not seen]
+    raise DataError(
+        f"{listing(constant)}: constant within every choice set, so it cancels from the "
+        "probabilities and has no coefficient. Remove it, or let it change the coefficient of "
+        "a feature that varies: through an interaction (a:b), or context_features=."
+    )

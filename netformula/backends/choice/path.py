@@ -48,13 +48,7 @@ class RegularizationPath:
         ridge = 0.0 if ridge == 0 else positive("ridge", ridge, Real)
         self._features, self._context_features = list(features), list(context_features)
         width = len(features)
-        standard = ChoiceSets(
-            sets.features / scales.features,
-            sets.bounds,
-            sets.chosen,
-            offset=sets.offset,
-            context=(sets.context - scales.centre) / scales.context,
-        )
+        standard = sets.rescaled(scales.features, scales.centre, scales.context)
         start = self._plain_fit(standard, ridge)
         grid = _grid(penalties, np.abs(standard(start)[1][width:]).max() / len(sets.chosen))
         fits = self._trace(standard, start, grid, ridge)
@@ -115,7 +109,7 @@ class RegularizationPath:
         return self.summary().to_html()
 
     def _plain_fit(self, sets: ChoiceSets, ridge: float) -> Array:
-        plain = sets.with_context(sets.context[:, :0])
+        plain = sets.without_context()
         theta = Logit(plain, self._features).fit(drop=None).params
         precision = np.full(len(theta), 2 * ridge * len(sets.chosen))
         theta = maximize(with_ridge(plain, precision), theta).params

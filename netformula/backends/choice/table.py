@@ -28,6 +28,7 @@ class LongTable:
         if self.frame.empty:
             raise DataError(f"The {WHAT} has no rows.")
         self.choice_id = choice_id
+        self._columns: dict[Hashable, pd.Series] = {}
         ids = checked_column(self.frame[choice_id], WHAT)
         self.codes, self.ids = pd.factorize(ids, sort=ids.dtype.kind in "iufMm")
         self.n_choices, self.n_draws = len(self.ids), 1
@@ -59,6 +60,11 @@ class LongTable:
         """A column that has to be there, without gaps."""
         if not isinstance(name, Hashable):
             raise DataError(f"Give the name of a column of the {WHAT}, not its values.")
+        if name not in self._columns:
+            self._columns[name] = self._checked(name)
+        return self._columns[name]
+
+    def _checked(self, name: Hashable) -> pd.Series:
         if name not in self.frame.columns:
             raise DataError(
                 f"The {WHAT} has no column {name!r}; its columns are {quoted(self.frame.columns)}."

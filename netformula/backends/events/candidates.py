@@ -1,7 +1,7 @@
 """Dyads at moments: what a term is asked about, and what it may ask of the history."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -76,6 +76,18 @@ class Candidates:
     ) -> np.ndarray:
         """The overlap of two lists of ``History.partners``, before ``Timeline.fade``."""
         return self._paths(tallies.two_paths, memory, first, second, unique)
+
+    def moved_paths(
+        self, lines: np.ndarray, memory: Memory, unique: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Where these dyads' events may have changed a two-path: (candidate, actor on its line)."""
+        timeline, history = self.timeline, self.timeline.history
+        earlier = replace(self, moment=self.moment - 1).total("dyad", self.dyad, memory)
+        low, high = timeline.rows_in(memory)
+        found = np.empty((2, history.list_lengths(lines, high[self.moment]).sum()), np.int64)
+        lists = history.tally("dyad", memory), history.partners, low, high
+        count = tallies.moved_paths(*lists, self.moment, self.dyad, earlier, lines, unique, *found)
+        return found[0, :count], found[1, :count]
 
     def three_paths(self, memory: Memory, unique: bool) -> np.ndarray:
         """The four-cycles that each candidate would close, before the cube of the fade."""

@@ -17,8 +17,7 @@ from . import limits
 from .candidates import Candidates
 from .design import Design, Options, require_count
 from .history import History, Memory
-from .statistic import columns_at
-from .tallies import list_ends
+from .statistic import finite
 from .terms.growth import SIX_FEATURES
 from .terms.relevent import without_dashes
 from .timeline import Timeline
@@ -130,12 +129,6 @@ def _have_met(at: Candidates) -> np.ndarray:
     return np.isfinite(at.elapsed("dyad", at.dyad, Memory()))
 
 
-def _lengths(history: History, lists: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    ends = np.empty(len(lists), np.int64)
-    list_ends(history.partners, lists, rows, ends)
-    return ends - history.partners.start[lists]
-
-
 def _drawn(history: History, draws: int, rng: np.random.Generator) -> Closures:
     """Every closure, with intermediaries drawn uniformly from those that it has."""
     partners = history.partners
@@ -147,7 +140,7 @@ def _drawn(history: History, draws: int, rng: np.random.Generator) -> Closures:
     moments, choosers, chosen = timeline.observed(np.arange(len(rows)))
     # Walk the shorter of the chooser's receivers and the chosen one's senders.
     sides = np.stack([choosers, chosen + history.incoming])
-    lengths = np.stack([_lengths(history, side, rows) for side in sides])
+    lengths = np.stack([history.list_lengths(side, rows) for side in sides])
     backwards = lengths[1] < lengths[0]
     lists = np.where(backwards, sides[1], sides[0])
     closing, picks = [], []
@@ -198,7 +191,7 @@ def _sets(
     moments, choosers, _ = timeline.observed(np.arange(len(rows)))
     sizes, members, n_rows = np.zeros(intermediaries.shape, np.int64), [], 0
     for draw, third in enumerate(intermediaries):
-        for part in limits.chunks(moments, _lengths(history, third, rows)):
+        for part in limits.chunks(moments, history.list_lengths(third, rows)):
             owner, other = history.listed(third[part], rows[part])
             at = Candidates(timeline, part[owner], choosers[part][owner], other.astype(np.int64))
             kept = ~_have_met(at) & (include_chooser | (at.sender != at.receiver))
@@ -230,7 +223,8 @@ def _features(
                 block = slice(done, done := done + len(moment))
                 others = alternatives[block].astype(np.int64)
                 at = Candidates(timeline, moment, choosers[moment], others, whole_sets=True)
-                features[:, block] = columns_at(design.columns, at).T
+                for row, column in zip(features, design.columns, strict=True):
+                    row[block] = finite(column(at), column.name)
                 bar.update(len(moment))
     return features
 

@@ -41,7 +41,7 @@ class ContextEventModel(EventModel):
             f"Context effects on {self._sizes.sum():,} rows",
             8 * self._sizes.sum() * (len(self.features) + 2),
             limits.MAX_MEMORY_BYTES,
-            limits.SAMPLE if options.controls is None else "Use fewer controls.",
+            limits.fewer_rows(options.controls),
         )
         self._sets: tuple[int, ChoiceSets] | None = None
 

@@ -53,8 +53,13 @@ def fit_model(model: EventModel, seed: int, cluster: str | None) -> EventResults
         null = first[0]
         if design.has_baseline:
             start, null, first = _null_model(objective, start, first)
+        reference = first[2]
+        if (pilot := model.builder.pilot()) is not None:
+            start, first = newton.head_start(
+                objective, pilot, start, first, len(design.event_moments)
+            )
         try:
-            end = finite_maximum(objective, start, first[2], names, first)
+            end = finite_maximum(objective, start, reference, names, first)
         except EstimationError as error:
             if not model.is_sampled:
                 raise
@@ -66,7 +71,7 @@ def fit_model(model: EventModel, seed: int, cluster: str | None) -> EventResults
         scores = scores[
             np.abs(scores).any(axis=1)
             if design.risk.by_sender
-            else design.risk.first_at_risk(False).index
+            else design.risk.first_at_risk(False)[0]
         ]
         covariance = newton.clustered(end.information, scores)
         facts["Standard errors"] = f"clustered by sender ({len(scores):,} clusters)"

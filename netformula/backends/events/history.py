@@ -79,11 +79,16 @@ class History:
         columns = ends.ravel()[order ^ 1], order // 2, first_rows[order // 2]
         return Partners(start, *(column.astype(np.int32) for column in columns))
 
-    def listed(self, lists: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Who is on some lists of ``partners`` before the rows ``high``: (which list, actor)."""
+    def list_lengths(self, lists: np.ndarray, high: np.ndarray) -> np.ndarray:
+        """How many are on some lists of ``partners`` before the rows ``high``."""
         ends = np.empty(len(lists), np.int64)
-        list_ends(self.partners, lists.astype(np.int64), high, ends)
-        owner, entries = ranges(self.partners.start[lists], ends)
+        list_ends(self.partners, lists.astype(np.int64, copy=False), high, ends)
+        return ends - self.partners.start[lists]
+
+    def listed(self, lists: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Who they are: (which list, actor)."""
+        start = self.partners.start[lists]
+        owner, entries = ranges(start, start + self.list_lengths(lists, high))
         return owner, self.partners.actor[entries]
 
     def decayed(self, half_life: float | None) -> tuple[np.ndarray, np.ndarray]:

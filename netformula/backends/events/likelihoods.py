@@ -1,6 +1,5 @@
 """Choose the form of the likelihood that suits a model, and build it."""
 
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -20,33 +19,58 @@ Likelihood = SpellLogit | ChunkedLogit | TimedSpells | TimedSample
 """Each is called with the free coefficients, and has ``scores``, ``sender_scores``, ``worst_case``
 and ``worst_case_scores``."""
 
+# From so many dyads visited at each moment, a sampled fit costs less than the steps that it saves.
+_PILOT_VISITS = 1_500
+_PILOT_CONTROLS = 20
+
 
 def is_sampled(design: Design) -> bool:
     controls = design.options.controls
     return controls is not None and (design.timed or controls + 1 < int(design.sizes.max()))
 
 
-def prepare(design: Design) -> Callable[[int], Likelihood]:
-    """Refuse a model that is too large, and return what builds its likelihood from a seed."""
-    controls, width = design.options.controls, len(design.estimated)
-    width -= 0 if design.effects is None else len(design.effects.columns)
-    if controls is None and design.options.process != "receiver":
-        return partial(
-            _from_spells, design, SpellSets(design.estimated, design.timeline, design.risk)
+class Builder:
+    """Refuses a model that is too large, and builds its likelihood when that is needed."""
+
+    def __init__(self, design: Design) -> None:
+        self._design, self._spells = design, None
+        controls = design.options.controls
+        if controls is None and design.options.process != "receiver":
+            self._spells = SpellSets(design.estimated, design.timeline, design.risk)
+            return
+        width = len(design.estimated) - len(design.effects.columns if design.effects else ())
+        n_rows = (
+            len(design.event_moments) * (controls + 1)
+            if design.timed and controls
+            else listed_sizes(design, controls).sum()
         )
-    n_rows = (
-        len(design.event_moments) * (controls + 1)
-        if design.timed and controls
-        else listed_sizes(design, controls).sum()
-    )
-    cure = limits.SAMPLE if controls is None else "Use fewer controls."
-    limits.require_room(
-        f"{n_rows:,} rows of statistics", 8 * n_rows * (width + 1), limits.MAX_STORED_BYTES, cure
-    )
-    return partial(_timed_sample if design.timed else ChunkedLogit.of, design)
+        limits.require_room(
+            f"{n_rows:,} rows of statistics",
+            8 * n_rows * (width + 1),
+            limits.MAX_STORED_BYTES,
+            limits.fewer_rows(controls),
+        )
+
+    def likelihood(self, seed: int) -> Likelihood:
+        if self._spells is not None:
+            return _from_spells(self._design, self._spells)
+        return _from_rows(self._design, self._design.options.controls, seed)
+
+    def pilot(self) -> Likelihood | None:
+        """A sampled likelihood to start from, where a pass over the whole set costs much more."""
+        spells = self._spells
+        if spells is None or spells.risk.n_pairs < _PILOT_VISITS or spells.work[1] < _PILOT_VISITS:
+            return None
+        return _from_rows(self._design, _PILOT_CONTROLS, 0)
 
 
-def _from_spells(design: Design, sets: SpellSets, seed: int) -> SpellLogit | TimedSpells:
+def _from_rows(design: Design, controls: int | None, seed: int) -> ChunkedLogit | TimedSample:
+    if design.timed and controls:
+        return _timed_sample(design, controls, seed)
+    return ChunkedLogit.of(design, controls, seed)
+
+
+def _from_spells(design: Design, sets: SpellSets) -> SpellLogit | TimedSpells:
     if not design.timed:
         sets.drop_constants()
     spells, chosen = sets.computed(), design.chosen(sets.values)
@@ -86,10 +110,10 @@ def _own_rows(design: Design) -> Rows:
     return Rows(event, columns_at(design.estimated, at), lengths)
 
 
-def _timed_sample(design: Design, seed: int) -> TimedSample:
+def _timed_sample(design: Design, controls: int, seed: int) -> TimedSample:
     timeline, lengths, waits = design.timeline, durations(design), moment_waits(design)
     rng = np.random.default_rng(seed)
-    rate = (design.options.controls or 0) * len(design.event_moments) / lengths.sum()
+    rate = controls * len(design.event_moments) / lengths.sum()
     counts = rng.poisson(rate * lengths) + timeline.scored
     shelf: limits.Shelf[Points] = limits.Shelf()
     for part in limits.chunks(np.arange(len(timeline)), counts, len(design.columns)):

@@ -25,6 +25,10 @@ SAMPLE = 'Sample the non-events with controls=20, or narrow the risk set with ri
 Item = TypeVar("Item")
 
 
+def fewer_rows(controls: int | None) -> str:
+    return SAMPLE if controls is None else "Use fewer controls."
+
+
 def require_room(what: str, n_bytes: float, limit: float, cure: str) -> None:
     if n_bytes > limit:
         size = f"{n_bytes / GB:,.{2 if n_bytes < 2 * limit else 0}f}"

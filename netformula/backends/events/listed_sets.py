@@ -141,9 +141,9 @@ class ChunkedLogit:
         self.parts, self.n_actors = parts, n_actors
 
     @classmethod
-    def of(cls, design: Design, seed: int) -> "ChunkedLogit":
+    def of(cls, design: Design, controls: int | None, seed: int) -> "ChunkedLogit":
         shelf: limits.Shelf[Part] = limits.Shelf()
-        for listed in listed_sets(design, design.options.controls, seed):
+        for listed in listed_sets(design, controls, seed):
             part = Part(
                 listed.events, listed.choice_sets(design), listed.at.sender.astype(np.int32)
             )

@@ -98,7 +98,7 @@ class EventModel:
         # The caller's other variables are not kept alive.
         scope.variables = self._variables = dict(scope.used)
         self.exog_names, self.endog_names = self.design.names, parsed.label or "event"
-        self._build_likelihood = likelihoods.prepare(self.design)
+        self.builder = likelihoods.Builder(self.design)
         self._likelihood: tuple[int, likelihoods.Likelihood] | None = None
 
     def fit(self, seed: Seed = None, *, cluster: str | None = None) -> EventResults:
@@ -158,7 +158,7 @@ class EventModel:
         seed = seed if self.is_sampled else 0
         if self._likelihood is None or self._likelihood[0] != seed:
             self._likelihood = None
-            self._likelihood = seed, self._build_likelihood(seed)
+            self._likelihood = seed, self.builder.likelihood(seed)
         return self._likelihood[1]
 
     def observed_statistics(self) -> pd.DataFrame:

@@ -106,8 +106,8 @@ class RiskSet(ABC):
         """Every pair that is ever at risk, in order."""
 
     @abstractmethod
-    def first_at_risk(self, as_receiver: bool) -> pd.Series:
-        """When each actor who is ever at risk in this role first is, by position."""
+    def first_at_risk(self, as_receiver: bool) -> Pairs:
+        """The actors who are ever at risk in this role, in order, and when each first is."""
 
     @abstractmethod
     def sizes(self, timeline: Timeline, moment: np.ndarray) -> np.ndarray:
@@ -161,11 +161,12 @@ class AllPairs(RiskSet):
         rows, columns = np.nonzero(allowed)
         return rows, columns + receivers[0]
 
-    def first_at_risk(self, as_receiver: bool) -> pd.Series:
-        pool = self._pools[as_receiver]
-        return (
-            pd.Series(self.spans.entry).groupby(self.spans.keys).min().iloc[pool.start : pool.stop]
+    def first_at_risk(self, as_receiver: bool) -> Pairs:
+        pool, (actors, times) = (
+            self._pools[as_receiver],
+            _earliest(self.spans.keys, self.spans.entry),
         )
+        return actors[pool.start : pool.stop], times[pool.start : pool.stop]
 
     def contains(self, at: Candidates) -> np.ndarray:
         return self.covers(at.sender, at) & self.covers(at.receiver, at)
@@ -215,9 +216,9 @@ class ListedPairs(RiskSet):
     def pairs(self) -> Pairs:
         return np.divmod(self._keys, self.n_actors)
 
-    def first_at_risk(self, as_receiver: bool) -> pd.Series:
+    def first_at_risk(self, as_receiver: bool) -> Pairs:
         actors = np.divmod(self.spans.keys, self.n_actors)[as_receiver]
-        return pd.Series(self.spans.entry).groupby(actors).min()
+        return _earliest(actors, self.spans.entry)
 
     def contains(self, at: Candidates) -> np.ndarray:
         return self.covers(at.sender * self.n_actors + at.receiver, at)
@@ -231,6 +232,13 @@ class ListedPairs(RiskSet):
 
     def members(self, timeline: Timeline, moment: np.ndarray, place: np.ndarray) -> Pairs:
         return np.divmod(self._at(timeline, moment, place)[1], self.n_actors)
+
+
+def _earliest(actors: np.ndarray, times: np.ndarray) -> Pairs:
+    distinct, numbers = np.unique(actors, return_inverse=True)
+    first = np.full(len(distinct), np.inf)
+    np.minimum.at(first, numbers, times)
+    return distinct, first
 
 
 def make_risk_set(events: Events, risk_set: Any, process: str) -> RiskSet:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -72,10 +73,29 @@ class SpellSets:
                 f"updates for each step of the fit, and the limit is {limits.MAX_VISITS:.0e}. "
                 "Use fewer columns: degree terms can stand in for a column per actor."
             )
-        if 12 * n_moments * n_pairs * len(self.streams) <= limits.MAX_STORED_BYTES or n_moments < 2:
+        if 12 * n_moments * n_pairs * len(self.streams) <= limits.MAX_STORED_BYTES:
             return
-        probe = np.unique(np.linspace(1, n_moments - 1, 500).astype(np.int64))
-        cells, visits = 0, np.zeros(len(probe))
+        cause = (
+            " Decay, recency, scaling, four-cycles and your own terms change every pair at every"
+            " event; plain counts and windows do not. "
+        )
+        what = f"{what} at {n_moments:,} moments"
+        cells, visits = self.work
+        n_bytes = 12 * cells * n_moments
+        limits.require_room(what, n_bytes, limits.MAX_STORED_BYTES, cause.lstrip() + cure)
+        if (total := visits * n_moments) > limits.MAX_VISITS:
+            raise DataError(
+                f"{what} would take {total:.0e} updates for each step of the fit, and the limit is "
+                f"{limits.MAX_VISITS:.0e}.{cause}{cure}"
+            )
+
+    @cached_property
+    def work(self) -> tuple[float, float]:
+        """For an average moment: the cells that are stored, and the dyads that a pass visits."""
+        if len(self.timeline) < 2:
+            return 0.0, 0.0
+        probe = np.unique(np.linspace(1, len(self.timeline) - 1, 500).astype(np.int64))
+        n_pairs, cells, visits = self.risk.n_pairs, 0, np.zeros(len(probe))
         for stream in self.streams:
             moment, start, stop = self._runs(stream, probe)
             cells += (stop - start).sum()
@@ -84,18 +104,7 @@ class SpellSets:
         for loading in self.loadings:
             if loading.statistic and isinstance(loading.size, np.ndarray):
                 visits[loading.size[probe] != loading.size[probe - 1]] = n_pairs
-        cause = (
-            " Decay, recency, scaling, four-cycles and your own terms change every pair at every"
-            " event; plain counts and windows do not. "
-        )
-        what = f"{what} at {n_moments:,} moments"
-        n_bytes = 12 * cells * n_moments / len(probe)
-        limits.require_room(what, n_bytes, limits.MAX_STORED_BYTES, cause.lstrip() + cure)
-        if (total := np.minimum(visits, n_pairs).mean() * n_moments) > limits.MAX_VISITS:
-            raise DataError(
-                f"{what} would take {total:.0e} updates for each step of the fit, and the limit is "
-                f"{limits.MAX_VISITS:.0e}.{cause}{cure}"
-            )
+        return cells / len(probe), float(np.minimum(visits, n_pairs).mean())
 
     def drop_constants(self) -> None:
         """Leave out what is the same for a whole set, which costs digits and decides no choice."""
@@ -150,7 +159,7 @@ class SpellSets:
         """The cells that do change at the moments ``edges[:-1]``: (starts, indices, values)."""
         part = slice(*np.searchsorted(runs[0], edges[[0, -1]]))
         moments, start, stop = (column[part] for column in runs)
-        touched, size = np.unique(moments), self._size(statistic.level)
+        touched, size = _distinct(moments), self._size(statistic.level)
         places = self.places[statistic.level]
         if len(touched) > 1 and 2 * (stop - start).sum() > len(touched) * size:
             # Most cells change, but the counts within them, as in log1p(decayed count), do not.
@@ -160,7 +169,7 @@ class SpellSets:
                 np.tile(x, len(touched)) for x in self._ends(statistic.level, every)
             )
             at = Candidates(self.timeline, moment, sender, receiver, period=size)
-            values = statistic(at).astype(float)
+            values = np.require(statistic(at), float, "W")
         else:
             owner, place = ranges(start, stop)
             moment, index = moments[owner], places[place].astype(np.uint32)
@@ -186,14 +195,14 @@ class SpellSets:
             Cells(moments[moments == 0]),
             *statistic.changes(self.timeline, moments[moments > 0]),
         ]
-        everything = np.unique(np.concatenate([c.moment for c in cells if _is_everything(c)]))
+        everything = _distinct(np.concatenate([c.moment for c in cells if _is_everything(c)]))
         size = self._size(level)
         parts = [(everything, np.zeros_like(everything), np.full_like(everything, size))]
         parts += [self._partial_runs(level, c) for c in cells if not _is_everything(c)]
         moment, start, stop = map(np.concatenate, zip(*parts, strict=True))
         needed = stop > start
         if len(everything):
-            needed[len(everything) :] &= ~np.isin(moment[len(everything) :], everything)
+            needed[len(everything) :] &= np.equal(*_lookup(everything, moment[len(everything) :]))
         order = np.flatnonzero(needed)[np.argsort(moment[needed], kind="stable")]
         return moment[order], start[order], stop[order]
 
@@ -205,11 +214,19 @@ class SpellSets:
             return moment, *_lookup(keys, wanted)
         # Tied events would otherwise list one actor's line many times over.
         actor = sender if np.ndim(sender) else receiver
-        moment, actor = np.divmod(np.unique(moment * n + actor), n)
+        moment, actor = np.divmod(_distinct(moment * n + actor), n)
         if level != Level.DYAD:
             return moment, *_lookup(self.places[level], actor)
         line = actor if np.ndim(sender) else actor + n
         return moment, self.grid.line_start[line], self.grid.line_start[line + 1]
+
+
+def _distinct(numbers: np.ndarray) -> np.ndarray:
+    """``np.unique``, but much faster for numbers that are nearly in order."""
+    numbers = np.sort(numbers, kind="stable")
+    first = np.ones(len(numbers), bool)
+    first[1:] = numbers[1:] != numbers[:-1]
+    return numbers[first]
 
 
 def _lookup(known: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

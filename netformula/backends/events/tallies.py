@@ -209,6 +209,81 @@ def two_paths(
         out[query] = paths
 
 
+@jit
+def moved_paths(
+    tally: Tally,
+    partners: Partners,
+    low: np.ndarray,
+    high: np.ndarray,
+    moment: np.ndarray,
+    dyads: np.ndarray,
+    earlier: np.ndarray,
+    lines: np.ndarray,
+    unique: bool,
+    owners: np.ndarray,
+    actors: np.ndarray,
+) -> int:
+    """List the two-paths whose weaker leg may have moved, and count them.
+
+    One leg is a dyad, whose weight was ``earlier``; the other is any dyad on its line. If both
+    legs changed, the path is listed for at least one of them.
+    """
+    count = 0
+    for query in range(len(lines)):
+        limit = high[moment[query]]
+        era = move(tally, low[moment[query]], limit)
+        old = (1.0 if earlier[query] > 0 else 0.0) if unique else earlier[query]
+        new = _total(tally, dyads[query], era, unique)
+        if old == new:
+            continue
+        for entry in range(partners.start[lines[query]], _list_end(partners, lines[query], limit)):
+            other = _total(tally, np.uint32(partners.dyad[entry]), era, unique)
+            owners[count], actors[count] = query, partners.actor[entry]
+            count += (other > old) | (other >= new)
+    return count
+
+
+@jit
+def common_neighbors(
+    tally: Tally,
+    partners: Partners,
+    incoming: int,
+    forgets_nothing: bool,
+    low: np.ndarray,
+    high: np.ndarray,
+    moment: np.ndarray,
+    senders: np.ndarray,
+    receivers: np.ndarray,
+    marks: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """How many actors have had an event, in either direction, with both ends of each pair."""
+    # Marks are numbered by the query that made them, so they never need to be wiped.
+    of_sender, counted, current = marks[0], marks[1], 0
+    for query in range(len(out)):
+        now, sender = moment[query], senders[query]
+        if query == 0 or now != moment[query - 1] or sender != senders[query - 1]:
+            current = query + 1
+            if not forgets_nothing:
+                move(tally, low[now], high[now])
+            for line in (sender, sender + incoming):
+                for entry in range(partners.start[line], _list_end(partners, line, high[now])):
+                    if forgets_nothing or tally.total[partners.dyad[entry]] > 0:
+                        of_sender[partners.actor[entry]] = current
+        count = 0
+        for line in (receivers[query], receivers[query] + incoming):
+            entries = slice(partners.start[line], _list_end(partners, line, high[now]))
+            actors, dyads = partners.actor[entries], partners.dyad[entries]
+            for entry in range(len(actors)):
+                actor = np.uint32(actors[entry])
+                shared = (of_sender[actor] == current) & (counted[actor] <= query)
+                if not forgets_nothing:
+                    shared &= tally.total[np.uint32(dyads[entry])] > 0
+                counted[actor] = query + 1 if shared else counted[actor]
+                count += shared
+        out[query] = count
+
+
 @helper
 def _reach(partners: Partners, line: int, shift: int, high: int) -> int:
     """The work of walking two steps from a list."""

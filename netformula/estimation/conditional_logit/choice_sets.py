@@ -1,7 +1,6 @@
 """The conditional logit on sets whose alternatives are listed row by row."""
 
 import copy
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,12 +9,15 @@ from numpy.typing import ArrayLike, NDArray
 from ...compilation import helper, jit
 from ..newton import Array
 from .likelihood import ConditionalLogit, Moments
+from .vectorised import weighted_dot
 
 Indices = NDArray[np.int64]
 Unsigned = NDArray[np.uint64]
 
 # How many numbers a block of per-set matrices may hold.
 _BLOCK = 2**18
+# How many rows are turned into columns at a time. A power of two would clash in the cache.
+_TILE = 288
 
 
 class ChoiceSets(ConditionalLogit):
@@ -57,6 +59,7 @@ class ChoiceSets(ConditionalLogit):
         self._bounds = self.bounds.view(np.uint64)
         self._anchors = self._bounds[:-1].copy()
         self._anchors[self.event_sets] = self.chosen
+        self._chosen_from_anchor = self._from_anchor()
 
     @property
     def n_params(self) -> int:
@@ -68,14 +71,29 @@ class ChoiceSets(ConditionalLogit):
         other.context = _plain(context, float)
         return other
 
+    def without_context(self) -> "ChoiceSets":
+        return self.with_context(self.context[:, :0])
+
+    def by_context(self) -> list["ChoiceSets"]:
+        """The same sets once for each context feature, with that alone."""
+        return [self.with_context(column[:, None]) for column in self.context.T]
+
+    def rescaled(self, spread: Array, centre: Array, context_spread: Array) -> "ChoiceSets":
+        """The same sets with the features divided by ``spread``, and the context standardised."""
+        other = self.with_context((self.context - centre) / context_spread)
+        other.features = self.features / spread
+        other._chosen_from_anchor = other._from_anchor()
+        return other
+
     def subset(self, sets: Indices) -> "ChoiceSets":
         """Some of the sets, in their present order, with their events."""
-        kept = np.isin(np.arange(len(self.sizes)), sets)
-        rows, events = np.repeat(kept, self.sizes), kept[self.event_sets]
+        kept = np.zeros(len(self.sizes), bool)
+        kept[sets] = True
+        rows, events = np.flatnonzero(kept.repeat(self.sizes)), kept[self.event_sets]
         other = ChoiceSets(
-            self.features[rows],
+            self.features.take(rows, axis=0),
             np.append(0, self.sizes[kept].cumsum()),
-            rows.cumsum()[self.chosen[events]] - 1,
+            rows.searchsorted(self.chosen[events]),
             offset=self.offset[rows] if self.offset.size else None,
             context=self.context[kept],
         )
@@ -103,7 +121,7 @@ class ChoiceSets(ConditionalLogit):
         coefficients = self._coefficients(theta)
         probabilities, log_totals, means = self._normalize(coefficients)
         log_probability = -log_totals[self.event_sets]
-        scores = -means[self.event_sets]
+        scores = -means.take(self.event_sets, axis=0)
         if self._chosen_from_anchor is not None:
             scores += self._chosen_from_anchor
             log_probability += (self._chosen_from_anchor * coefficients[self.event_sets]).sum(1)
@@ -115,8 +133,8 @@ class ChoiceSets(ConditionalLogit):
             lambda weights: self._spread(probabilities, means, weights),
         )
 
-    @cached_property
-    def _chosen_from_anchor(self) -> Array | None:
+    def _from_anchor(self) -> Array | None:
+        """Each chosen row less its set's anchor; None if they are the same rows."""
         anchors = self._anchors[self.event_sets]
         if np.array_equal(anchors, self.chosen):
             return None
@@ -125,6 +143,8 @@ class ChoiceSets(ConditionalLogit):
     def _coefficients(self, theta: Array) -> Array:
         width = self.features.shape[1]
         theta = np.asarray(theta, dtype=float)
+        if not self.context.size:
+            return np.tile(theta, (len(self.sizes), 1))
         return theta[:width] + self.context @ theta[width:].reshape(width, self.context.shape[1]).T
 
     def _expand(self, values: Array) -> Array:
@@ -144,10 +164,18 @@ class ChoiceSets(ConditionalLogit):
         return rows, largest + np.log(totals), means
 
     def _spread(self, probabilities: Array, means: Array, event_weights: Array) -> Array:
+        weights = np.bincount(self.event_sets, event_weights, len(means)).astype(float)
+        if self.context.size:
+            return self._spread_in_context(probabilities, means, weights)
+        width, sets = means.shape[1], (self.features, self._bounds, self._anchors)
+        total, room = np.zeros((width, width)), np.empty((width + 1, _TILE))
+        _pooled_covariance(*sets, probabilities, means, weights, room, total)
+        return total
+
+    def _spread_in_context(self, probabilities: Array, means: Array, weights: Array) -> Array:
         """The sum over sets of weight * covariance (x) c c', with c = (1, context)."""
         count, width = means.shape
         depth = 1 + self.context.shape[1]
-        weights = np.bincount(self.event_sets, event_weights, minlength=count)
         total = np.zeros((width * width, depth * depth))
         step = max(1, _BLOCK // max(width, depth) ** 2)
         for first in range(0, count, step):
@@ -249,6 +277,36 @@ def _probabilities(
             means[s, k] /= total
         for row in range(bounds[s], bounds[s + 1]):
             weights[row] /= total
+
+
+@jit
+def _pooled_covariance(
+    features: Array,
+    bounds: Unsigned,
+    anchors: Unsigned,
+    probabilities: Array,
+    means: Array,
+    weights: Array,
+    room: Array,
+    total: Array,
+) -> None:
+    """The weighted sum of the sets' covariances, by long products that span the sets."""
+    width, tile, s = features.shape[1], np.uint64(_TILE), 0
+    for first in range(np.uint64(0), bounds[-1], tile):
+        row, end = first, min(first + tile, bounds[-1])
+        while row < end:
+            stop, anchor = min(bounds[s + 1], end), anchors[s]
+            for other in range(row, stop):
+                room[width, other - first] = weights[s] * probabilities[other]
+                for k in range(width):
+                    room[k, other - first] = features[other, k] - features[anchor, k] - means[s, k]
+            row = stop  # type: ignore[assignment]
+            s += 1 if stop == bounds[s + 1] else 0
+        shares = room[width, : end - first]
+        for j in range(width):
+            for k in range(j + 1):
+                total[j, k] += weighted_dot(shares, room[j], room[k])
+                total[k, j] = total[j, k]
 
 
 @jit

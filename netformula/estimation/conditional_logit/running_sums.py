@@ -14,7 +14,7 @@ import numba
 import numpy as np
 
 from ...compilation import OPTIONS, helper, prepare_cache
-from .exponentials import INNER, exponentiate
+from .vectorised import exponentiate, weighted_dot
 
 SENDER, RECEIVER, DYAD = range(3)
 _ALL_LEVELS = 7
@@ -59,6 +59,8 @@ class Table(NamedTuple):
 
 # What `status` holds.
 _STARTED, _COLUMNS_STALE = range(2)
+# What of the dyads has yet to be copied from the rows to the columns.
+_WEIGHTS, _VALUES_TOO = 1.0, 2.0
 
 # numba optimises a helper again in each caller above it. Pasting the upper ones into `advance`
 # before they are typed saves a quarter of the time to compile.
@@ -69,14 +71,6 @@ def _entry_point(function: Any) -> Any:
     """``jit`` without counting references, as for the helpers that are pasted in."""
     options = {"nogil": True, "no_cfunc_wrapper": True, "_nrt": False, **OPTIONS}
     return numba.njit(cache=prepare_cache(function), **options)(function)
-
-
-@numba.njit(fastmath={"reassoc", "contract"}, **INNER)
-def _weighted_dot(weights: np.ndarray, left: np.ndarray, right: np.ndarray) -> float:
-    total = 0.0
-    for k in range(len(weights)):
-        total += weights[k] * left[k] * right[k]
-    return total
 
 
 @helper
@@ -110,7 +104,18 @@ def _reweigh(table: Table, level: int) -> None:
     exponentiate(weights, largest)
     table.shifts[level] = largest
     if level == DYAD:
-        table.status[_COLUMNS_STALE] = 1
+        table.status[_COLUMNS_STALE] = max(table.status[_COLUMNS_STALE], _WEIGHTS)
+
+
+@helper
+def _copy_to_columns(table: Table) -> None:
+    for dyad in range(len(table.twin)):
+        table.dyad_weights[table.twin[dyad]] = table.dyad_weights[dyad]
+    if table.status[_COLUMNS_STALE] == _VALUES_TOO:
+        for k in range(len(table.dyad_values)):
+            for dyad in range(len(table.twin)):
+                table.dyad_values[k, table.twin[dyad]] = table.dyad_values[k, dyad]
+    table.status[_COLUMNS_STALE] = 0
 
 
 @helper
@@ -122,9 +127,7 @@ def _scan(table: Table, line: int) -> None:
     left, right = table.line_start[line], table.line_start[line + 1]
     level = RECEIVER if 2 * line >= len(table.line_weights) else SENDER
     if level == RECEIVER and table.status[_COLUMNS_STALE]:
-        for dyad in range(len(table.twin)):
-            table.dyad_weights[table.twin[dyad]] = table.dyad_weights[dyad]
-        table.status[_COLUMNS_STALE] = 0
+        _copy_to_columns(table)
     partners, dyad_weights = table.partner[left:right], table.dyad_weights[left:right]
     size, gathered = right - left, table.gathered
     weights = gathered[-1, :size]
@@ -148,7 +151,7 @@ def _scan(table: Table, line: int) -> None:
         used += 1
     for k in range(used):
         for j in range(k + 1):
-            product = _weighted_dot(weights, gathered[k, :size], gathered[j, :size])
+            product = weighted_dot(weights, gathered[k, :size], gathered[j, :size])
             table.line_sums[k, j] = table.line_sums[j, k] = product
     for k in range(len(table.own)):
         table.first[k] = table.own[k] * table.line_sums[0, table.place[k]]
@@ -254,7 +257,8 @@ def _overwrite(table: Table, level: int, k: int, indices: np.ndarray, values: np
     if level == DYAD:
         row = table.dyad_values[k - table.first_statistic[DYAD] + 1 if k else 0]
         for change in range(len(indices)):
-            row[indices[change]] = row[table.twin[indices[change]]] = values[change]
+            row[indices[change]] = values[change]
+        table.status[_COLUMNS_STALE] = _VALUES_TOO
     else:
         row = table.line_values[k, level * (len(table.line_weights) // 2) :]
         for change in range(len(indices)):
@@ -332,10 +336,11 @@ def advance(
     values: np.ndarray,
     first_step: int,
     log_totals: np.ndarray,
-    moments: np.ndarray,
+    means: np.ndarray,
+    covariances: np.ndarray,
     row_moments: np.ndarray,
 ) -> None:
-    """Apply each step's changes, and record its log normaliser and the expectation of z z'.
+    """Apply each step's changes, and record its log normaliser and the moments of z.
 
     Stream s has its changes for step m at ``starts[s, m]:starts[s, m + 1]``. Streams 0 to 2 say
     which senders, receivers and dyads are at risk, and stream k + 2 is statistic k. ``theta`` has
@@ -352,7 +357,9 @@ def advance(
         log_totals[m] = np.log(total) + shift if usable else np.nan
         scale = 1 / total if usable else 0.0
         for k in range(width):
+            means[m, k] = table.sums[k, 0] * scale
             for j in range(k + 1):
-                moments[m, k, j] = moments[m, j, k] = table.sums[k, j] * scale
+                covariance = table.sums[k, j] * scale - means[m, k] * means[m, j] if j else 0.0
+                covariances[m, k, j] = covariances[m, j, k] = covariance
             for row in range(len(table.row_sums)):
                 row_moments[m, row, k] = table.row_sums[row, k] * scale

@@ -84,7 +84,7 @@ class Batch(NamedTuple):
     steps: slice
     log_totals: Array
     means: Array
-    moments: Array  # the covariances of the table's statistics
+    covariances: Array  # of the table's statistics
     loads: Array  # statistics by columns: one matrix, or one for each step
     row_shares: Array  # steps by senders: the probability of each sender's row
     row_sums: Array  # and the sum of probability times column over the row
@@ -92,13 +92,13 @@ class Batch(NamedTuple):
     def spread(self, weights: Array) -> np.ndarray:
         """The sum of the columns' covariances, with a weight for each step."""
         if len(self.loads) == 1:
-            return self.loads[0].T @ np.tensordot(weights, self.moments, 1) @ self.loads[0]
+            return self.loads[0].T @ np.tensordot(weights, self.covariances, 1) @ self.loads[0]
         weighted = weights[:, None, None] * self.loads
-        return np.tensordot(weighted, self.moments @ self.loads, ((0, 1), (0, 1)))
+        return np.tensordot(weighted, self.covariances @ self.loads, ((0, 1), (0, 1)))
 
     def variances(self) -> Array:
         """Steps by columns."""
-        return (self.loads * (self.moments @ self.loads)).sum(axis=1)
+        return (self.loads * (self.covariances @ self.loads)).sum(axis=1)
 
 
 class Spells:
@@ -132,22 +132,20 @@ class Spells:
                 steps = slice(done + first, done + first + size)
                 matrix = self._matrix(steps, width)
                 coefficients = np.append(theta, offset) @ matrix
-                log_totals, moments = np.empty(size), np.empty((size, width, width))
-                rows = np.empty((size, n_rows, width))
+                log_totals, means = np.empty(size), np.empty((size, width))
+                moments, rows = np.empty((size, width, width)), np.empty((size, n_rows, width))
                 units = 1 / np.maximum(np.abs(matrix).max(axis=1), 1e-30)
-                advance(table, coefficients, units, *changes, first, log_totals, moments, rows)
-                means = moments[:, 0].copy()
-                moments -= means[:, :, None] * means[:, None, :]
-                moments[:, 0] = moments[:, :, 0] = 0.0
+                found = log_totals, means, moments, rows
+                advance(table, coefficients, units, *changes, first, *found)
                 loads = matrix[:, :-1].transpose(0, 2, 1).copy()
                 yield Batch(
                     steps,
                     log_totals + coefficients[:, 0],
-                    (means[:, None] @ loads)[:, 0],
+                    means @ loads[0] if len(loads) == 1 else (means[:, None] @ loads)[:, 0],
                     moments,
                     loads,
                     rows[:, :, 0],
-                    rows @ loads,
+                    rows @ loads if by_sender else rows,
                 )
             done += count
 
@@ -157,9 +155,6 @@ class Spells:
         for column, statistic, size in self.loadings:
             matrix[:, column, statistic] += size[steps] if isinstance(size, np.ndarray) else size
         return matrix
-
-    def sets(self, theta: Array) -> "SetMoments":
-        return SetMoments(self, theta)
 
     def sender_sums(self, theta: Array, durations: Array | None = None) -> Array:
         """What each sender's events are expected to add to the score.
@@ -214,7 +209,7 @@ class SpellLogit(ConditionalLogit):
         self.weights = np.ones(len(chosen))
 
     def moments(self, theta: Array) -> Moments:
-        sets = self.spells.sets(theta)
+        sets = SetMoments(self.spells, theta)
         log_probability = self.chosen @ np.append(theta, 1.0) - sets.log_totals
         return Moments(log_probability, self.chosen[:, :-1] - sets.means, sets.spread)
 

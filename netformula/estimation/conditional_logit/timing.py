@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..newton import Array, Evaluation
-from .spells import Spells, exposures, sums_by
+from .spells import SetMoments, Spells, exposures, sums_by
 
 
 class Pieces(NamedTuple):
@@ -134,7 +134,7 @@ class TimedSpells(TimedEvents):
     def pieces(self, theta: Array) -> Pieces:
         key = np.asarray(theta, float).tobytes()
         if self._latest is None or self._latest[0] != key:
-            sets = self.spells.sets(theta)
+            sets = SetMoments(self.spells, theta)
             rates = exposures(sets.log_totals, self.durations)
             self._latest = key, Pieces(self.step_waits, rates, sets.means, sets.spread)
         return self._latest[1]

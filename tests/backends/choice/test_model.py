@@ -218,3 +218,26 @@ def test_no_ratio_test_for_robust_fits_or_where_a_context_column_differs():
     for z, tested in [(table["z"], True), (table["z"] ** 2, False)]:
         small = nf.choice("x", table.assign(z=z), **options).fit()
         assert nf.compare(small, large)["pvalue"].notna().any() == tested
+
+
+@pytest.mark.parametrize("context", [None, "linear"])
+def test_a_pilot_fit_changes_neither_the_estimate_nor_a_refusal(context, monkeypatch):
+    table = simulated(n=600)
+    # Within the pilot's sets, `rare` separates and `absent` never varies.
+    table["rare"] = table["choice_id"].isin([8, 16]) & (table["chosen"] == 1)
+    table["rare"] |= table["choice_id"].isin([9, 10]) & (table["chosen"] == 0)
+    table["absent"] = table["x"] ** 2 * (table["choice_id"] % 8 == 3)
+    options = {"context": context, "context_features": "y" if context else None}
+    model = nf.choice("x + y + absent" + " + rare" * (context is None), table, **options)
+    expected = model.fit()
+    monkeypatch.setattr("netformula.backends.choice.context._PILOT_ROWS", 0)
+    np.testing.assert_allclose(model.fit().params, expected.params, rtol=1e-7)
+    np.testing.assert_allclose(model.fit().bse, expected.bse, rtol=1e-7)
+    with pytest.raises(nf.EstimationError, match=r"separation.*perfect"):
+        nf.choice("x + y + perfect", table.assign(perfect=table["chosen"]), **options).fit()
+
+
+def test_a_feature_that_varies_only_in_late_sets_has_a_coefficient():
+    table = simulated().assign(late=lambda t: t["y"] * (t["choice_id"] > 200))
+    plain, through_patsy = (nf.choice(f"x + {t}", table).fit() for t in ("late", "I(late)"))
+    np.testing.assert_allclose(plain.params, through_patsy.params)

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import netformula as nf
-from netformula.backends.events import limits
+from netformula.backends.events import likelihoods, limits
 
 from .histories import (
     DIRECTED,
@@ -333,3 +333,25 @@ def test_non_events_are_drawn_uniformly():
     counts = drawn[drawn["chosen"] == 0].value_counts(["sender", "receiver"])
     assert len(counts) == 11 and (1, 2) not in counts.index
     assert np.abs(counts - 4000 * 3 / 11).max() < 3.5 * np.sqrt(4000 * 3 / 11 * 8 / 11)
+
+
+@pytest.mark.parametrize("timing", ["ordinal", "exact"])
+def test_a_sampled_start_ends_at_the_same_fit(timing, monkeypatch):
+    events = random_events(9, n=25, count=300)
+    model = nf.rem("log1p(inertia) + otp + indegreeReceiver", events, timing=timing, half_life=30)
+    expected = model.fit()
+    monkeypatch.setattr(likelihoods, "_PILOT_VISITS", 0)
+    assert model.builder.pilot() is not None
+    fit = model.fit()
+    np.testing.assert_allclose([fit.params, fit.bse], [expected.params, expected.bse], rtol=1e-7)
+    assert fit.llnull == expected.llnull
+
+
+@pytest.mark.parametrize(
+    "memory", [{}, {"window": (2, 9)}, {"half_life": 0.5, "window": 20}], ids=str
+)
+@pytest.mark.parametrize("weight", [None, "weight"])
+def test_paths_whose_two_legs_change_at_once(weight, memory):
+    table = random_table(4, n=12, count=600)
+    events = nf.Events(table.assign(time=np.arange(600) // 10), weight=weight)
+    assert_equals_its_table(nf.rem("otp + itp + osp + isp + otp(unique=TRUE)", events, **memory))

@@ -70,14 +70,12 @@ class Reading:
                 "Give the attributes once, with the events: nf.Events(..., actors=)."
             )
         self.context, roster = context, context.events.roster
-        needed = pd.concat([context.risk.first_at_risk(end == Level.RECEIVER) for end in ends])
-        actors, schedule = needed.index.to_numpy(), roster.schedule
+        firsts = [context.risk.first_at_risk(end == Level.RECEIVER) for end in ends]
+        actors, needed = map(np.concatenate, zip(*firsts, strict=True))
+        schedule = roster.schedule
         stamped = schedule.stamps[schedule.rows(actors, -np.inf)]
         require_known_in_time(
-            context,
-            stamped,
-            needed.to_numpy(),
-            lambda late: quoted(roster.ids[actors[late]].unique()),
+            context, stamped, needed, lambda late: quoted(roster.ids[actors[late]].unique())
         )
         self.rows = np.flatnonzero(np.isin(schedule.keys, actors))
         self.ids = roster.ids[schedule.keys]

@@ -95,11 +95,10 @@ def _require_every_pair(context: Context, covariate: PairTable, name: str) -> No
         )
     if isinstance(risk, AllPairs):
         senders, receivers = risk.pairs()
-        first = [
-            risk.first_at_risk(end).loc[at].to_numpy()
-            for end, at in ((False, senders), (True, receivers))
-        ]
-        needed = np.maximum(*first)
+        (sending, begins), (receiving, since) = map(risk.first_at_risk, (False, True))
+        needed = np.maximum(
+            begins[sending.searchsorted(senders)], since[receiving.searchsorted(receivers)]
+        )
     else:
         (senders, receivers), needed = np.divmod(risk.spans.keys, len(ids)), risk.spans.entry
 

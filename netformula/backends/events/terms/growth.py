@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ....compilation import jit
+from .. import tallies
 from ..candidates import Candidates
 from ..history import Key, Memory
 from ..statistic import Cells, Level, Statistic, faded, of_actor, remembered, transformed
-from ..tallies import Partners, Tally, list_ends, move
 from ..timeline import Timeline
 from .context import DIRECTED, EVENT_TERMS, ONE_MODE, WITH_ROLES, Context
 from .counts import pair_total
@@ -36,9 +35,7 @@ def distinct_senders(context: Context, memory: Memory) -> Statistic:
         lists = at.receiver + history.incoming
         if not forgets_nothing:
             return at.two_paths(lists, lists, memory, unique=True)  # a list's overlap with itself
-        ends = np.empty(len(at), np.int64)
-        list_ends(history.partners, lists, at.timeline.seen[at.moment], ends)
-        return (ends - history.partners.start[lists]).astype(float)
+        return history.list_lengths(lists, at.timeline.seen[at.moment]).astype(float)
 
     def touched(_: Timeline, moment: np.ndarray, *ends: np.ndarray) -> list[Cells]:
         return [of_actor(Level.RECEIVER, moment, ends[1])]
@@ -52,9 +49,13 @@ def common_neighbors(context: Context, memory: Memory) -> Statistic:
     def compute(at: Candidates) -> np.ndarray:
         history, out = at.timeline.history, np.empty(len(at))
         lists = history.tally("dyad", memory), history.partners, history.incoming
-        marks = np.zeros((2, history.n_actors), np.int64)
-        queries = at.moment, at.sender, at.receiver
-        _count_common(*lists, forgets_nothing, *at.timeline.rows_in(memory), *queries, marks, out)
+        marks = np.zeros((2, history.n_actors), np.int32)
+        # With no tally to move, one sender's questions go together, and find their lists in cache.
+        order = np.argsort(at.sender, kind="stable") if forgets_nothing else slice(None)
+        queries = at.moment[order], at.sender[order], at.receiver[order]
+        rows = at.timeline.rows_in(memory)
+        tallies.common_neighbors(*lists, forgets_nothing, *rows, *queries, marks, out)
+        out[order] = out.copy()
         return out
 
     def touched(timeline: Timeline, moment: np.ndarray, *ends: np.ndarray) -> list[Cells]:
@@ -68,48 +69,6 @@ def common_neighbors(context: Context, memory: Memory) -> Statistic:
         return cells
 
     return remembered(Level.DYAD, compute, memory, touched)
-
-
-@jit
-def _count_common(
-    tally: Tally,
-    partners: Partners,
-    incoming: int,
-    forgets_nothing: bool,
-    low: np.ndarray,
-    high: np.ndarray,
-    moment: np.ndarray,
-    senders: np.ndarray,
-    receivers: np.ndarray,
-    marks: np.ndarray,
-    out: np.ndarray,
-) -> None:
-    """How many actors have had an event, in either direction, with both ends of each pair."""
-    # Marks are numbered by the query that made them, so they never need to be wiped.
-    of_sender, counted, current = marks[0], marks[1], 0
-    for query in range(len(out)):
-        now, sender = moment[query], senders[query]
-        if query == 0 or now != moment[query - 1] or sender != senders[query - 1]:
-            current = query + 1
-            move(tally, low[now], high[now])
-            for line in (sender, sender + incoming):
-                for entry in range(partners.start[line], partners.start[line + 1]):
-                    if partners.first_row[entry] >= high[now]:
-                        break
-                    if forgets_nothing or tally.total[partners.dyad[entry]] > 0:
-                        of_sender[partners.actor[entry]] = current
-        count = 0
-        for line in (receivers[query], receivers[query] + incoming):
-            for entry in range(partners.start[line], partners.start[line + 1]):
-                if partners.first_row[entry] >= high[now]:
-                    break
-                actor = np.uint32(partners.actor[entry])
-                shared = (of_sender[actor] == current) & (counted[actor] <= query)
-                if not forgets_nothing:
-                    shared &= tally.total[np.uint32(partners.dyad[entry])] > 0
-                counted[actor] = max(counted[actor], shared * (query + 1))
-                count += shared
-        out[query] = count
 
 
 def _register_count(

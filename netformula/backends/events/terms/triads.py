@@ -27,9 +27,12 @@ def two_paths(sender_side: int, receiver_side: int, memory: Memory, unique: bool
 
     def touched(timeline: Timeline, moment: np.ndarray, *ends: np.ndarray) -> list[Cells]:
         # An event is one leg of a path. The other leg joins its far end to any partner of that end.
+        ends = tuple(end.astype(np.int64) for end in ends)
+        events = Candidates(timeline, moment, ends[0], ends[1])
+
         def completed(side: int, other_side: int) -> tuple[np.ndarray, ...]:
             lists = ends[1 - side] + (1 - other_side) * timeline.history.incoming
-            owner, partner = timeline.history.listed(lists, timeline.rows_in(memory)[1][moment])
+            owner, partner = events.moved_paths(lists, memory, unique)
             return moment[owner], ends[side][owner], partner
 
         later, receiver, sender = completed(receiver_side, sender_side)
