@@ -49,10 +49,11 @@ class Predictors:
             chosen = vector(self._evaluate(subset.node, kept)).ravel()
             if chosen.dtype == bool:
                 chosen = self._by_member(chosen, subset.node)
-            kept = np.sort(np.array(select(range(len(kept)), chosen, "network"), dtype=int))
+            keys = self._columns[".NetworkName"].tolist()
+            kept = np.sort(np.array(select(keys, chosen, "network"), dtype=int))
             if not len(kept):
                 raise FormulaError("subset leaves no network.")
-        terms = [] if lm is None else replace(lm, node=_protected(lm.node)).terms()
+        terms = replace(lm, node=_protected(lm.node)).terms() if lm and lm.text != "NULL" else []
         shifts = [term.arguments[0] for term in terms if term.name == "offset" and term.arguments]
         shifts += [offset.node] if offset else []
         names, values = self._design([term for term in terms if term.name != "offset"], kept)
@@ -140,11 +141,20 @@ class Predictors:
     def _is_per_network(self, value: Any) -> bool:
         if isinstance(value, pd.Series | pd.DataFrame):
             return True
+        if isinstance(value, dict):
+            return any(key in value for key in self._names or range(self._n_given))
         sized = isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim)
         return bool(sized) and len(value) == self._n_given
 
     def _by_name(self, name: str, value: Any) -> Any:
         """Named networks find their rows of a labelled table, whatever its order."""
+        if isinstance(value, dict):
+            keys = self._names or range(self._n_given)
+            if lacking := [key for key in keys if key not in value]:
+                raise DataError(
+                    f"{name} has no entry for the networks {listing(map(repr, lacking))}."
+                )
+            value = [value[key] for key in keys]
         if not isinstance(value, pd.Series | pd.DataFrame):
             return vector(value)
         if self._names is not None and isinstance(value, pd.DataFrame):

@@ -260,3 +260,14 @@ def test_the_summary_says_when_each_network_has_a_scale_of_its_own():
     ]:
         notes = nf.ergm(f"edges + {term}", networks).fit().notes
         assert any("within each network" in note for note in notes) == noted
+
+
+def test_a_dict_of_predictors_and_a_subset_of_names_go_by_the_networks_keys():
+    networks = dict(zip("abc", some([8, 10, 13]), strict=True))
+    years = {"c": 3, "a": 1, "b": 2}
+    ties = {key: network.n_edges for key, network in networks.items()}
+    found = nf.statistics("N(~edges, ~0 + years) + N(~edges, NULL, c('c', 'a'))", networks)
+    assert found.tolist() == [sum(years[key] * ties[key] for key in ties), ties["a"] + ties["c"]]
+    del years["b"]
+    with pytest.raises(nf.DataError, match="no entry for the networks 'b'"):
+        nf.statistics("N(~edges, ~years)", networks)
