@@ -1,6 +1,5 @@
-"""Choice models against xlogit and R's clogit, and the extraction of triadic closures."""
+"""Choice models against xlogit and R's clogit."""
 
-import numpy as np
 import pandas as pd
 
 import netformula as nf
@@ -79,19 +78,6 @@ def against_peers(name: str, context: str | None) -> dict[str, Measurement]:
     return row
 
 
-def closures() -> dict[str, dict[str, Measurement]]:
-    edges = pd.read_csv(DATA / "edges" / "email-eu.csv.gz")
-    # Ten copies with actors of their own, at the same times: each has the original's closures.
-    shift = np.array([0, 1, 1]) * (edges[["sender", "receiver"]].max(axis=None) + 1)
-    tenfold = pd.concat([edges + shift * copy for copy in range(10)], ignore_index=True)
-    nf.triadic_closures(nf.Events(edges.head(5000)), seed=1)
-    cases = {}
-    for name, table in {"email-eu": edges, "email-eu, ten times": tenfold}.items():
-        timing = measure(lambda table=table: len(nf.triadic_closures(nf.Events(table), seed=1)))
-        cases[f"{name}: {len(table):,} events, {timing.value:,} rows"] = {"netformula": timing}
-    return cases
-
-
 def main() -> None:
     if not DATA.is_dir():
         print("Skipped: the reference tables (../shared/reference/choice) are absent.")
@@ -102,4 +88,3 @@ def main() -> None:
         for context in (None, "linear")
     }
     print_ratios("From a table to estimates and standard errors", cases)
-    print_ratios("From a table of events to a table of closures", closures())

@@ -2,16 +2,30 @@
 
 import json
 
+import numpy as np
 import pandas as pd
 
 import netformula as nf
-from benchmarks.harness import REFERENCE, measure
+from benchmarks.harness import REFERENCE, Measurement, measure, print_ratios
 
 DATA = REFERENCE / "choice"
 RUNS = 200
 TERMS = "in_degree + shared_neighbors + receive_recency"
 THETA = {"in_degree": 1.0, "shared_neighbors": 1.0, "receive_recency": 3.0}
 EFFECT = "shared_neighbors:mean(in_degree)"
+
+
+def extraction() -> dict[str, dict[str, Measurement]]:
+    edges = pd.read_csv(DATA / "edges" / "email-eu.csv.gz")
+    # Ten copies with actors of their own, at the same times: each has the original's closures.
+    shift = np.array([0, 1, 1]) * (edges[["sender", "receiver"]].max(axis=None) + 1)
+    tenfold = pd.concat([edges + shift * copy for copy in range(10)], ignore_index=True)
+    nf.triadic_closures(nf.Events(edges.head(5000)), seed=1)
+    cases = {}
+    for name, table in {"email-eu": edges, "email-eu, ten times": tenfold}.items():
+        timing = measure(lambda table=table: len(nf.triadic_closures(nf.Events(table), seed=1)), 2)
+        cases[f"{name}: {len(table):,} events, {timing.value:,} rows"] = {"netformula": timing}
+    return cases
 
 
 def replication() -> None:
@@ -68,6 +82,7 @@ def error_rates() -> None:
 def main() -> None:
     error_rates()
     if DATA.is_dir():
+        print_ratios("From a table of events to a table of closures", extraction())
         replication()
     else:
         print("Skipped the four networks: ../shared/reference/choice is absent.")

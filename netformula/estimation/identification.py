@@ -52,11 +52,6 @@ def dependencies(information: Array) -> dict[int, list[int]]:
     return found
 
 
-def rank(information: Array) -> int:
-    """How many coefficients an information or covariance matrix identifies."""
-    return len(information) - len(dependencies(information))
-
-
 def require_identified(
     information: Array,
     names: Sequence[str],

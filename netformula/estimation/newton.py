@@ -4,7 +4,7 @@ Every test and solve is in units that the information sets, so rescaling a colum
 its own coefficient.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -68,6 +68,11 @@ def evaluate_start(objective: Objective, start: Array) -> Evaluation:
             "rules out what was observed, or a covariate too large to square."
         )
     return evaluation
+
+
+def added(parts: Iterable[Evaluation]) -> Evaluation:
+    values, gradients, informations = zip(*parts, strict=True)
+    return float(np.sum(values)), np.sum(gradients, axis=0), np.sum(informations, axis=0)
 
 
 def with_ridge(objective: Objective, precision: Array) -> Objective:

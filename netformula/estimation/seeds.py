@@ -22,12 +22,6 @@ def resolve_seed(seed: Seed) -> int:
     )
 
 
-def seed_sequence(seed: Seed) -> tuple[int, np.random.SeedSequence]:
-    """The integer to record, and the sequence to spawn independent streams from."""
-    recorded = resolve_seed(seed)
-    return recorded, np.random.SeedSequence(recorded)
-
-
 def generator(seed: Seed) -> np.random.Generator:
     """One random stream, for a result that records no seed."""
     return np.random.default_rng(resolve_seed(seed))

@@ -7,13 +7,12 @@ derivatives in r last. How r follows from the coefficients is the wrapper's busi
 
 import copy
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
-from ..errors import DataError, NetformulaError, listing
 from .conditional_logit import ConditionalLogit
 from .newton import Array, Evaluation, summed_squares
 
@@ -128,9 +127,8 @@ class ExactSurface:
 
     def _evaluate(self, params: Array, r: float) -> Evaluation:
         self._point = embedded(params, self._columns()), r, self._multiplier
-        value, gradient, information = self._likelihood.worst_case(*self._point)
-        kept = np.append(self._columns(), True)
-        self._evaluation = value, gradient[kept], information[np.ix_(kept, kept)]
+        whole = partial(self._likelihood.worst_case, multiplier=self._multiplier)
+        self._evaluation = over_moving(whole, self._columns())(params, r)
         return self._evaluation
 
     def _columns(self) -> Mask:
@@ -158,31 +156,3 @@ def _remembering(likelihood: Any) -> Any:
     other = copy.copy(likelihood)
     other.moments = moments  # type: ignore[method-assign]
     return other
-
-
-def multipliers(by_actor: Any, actors: Any, known: pd.Index) -> Array:
-    """Each observation's multiplier, from a dict or Series by actor. Those left out have 1."""
-    from ..data.ids import locate, unique_ids
-
-    if not isinstance(by_actor, Mapping | pd.Series) or not len(by_actor):
-        raise NetformulaError(
-            "by_actor must name a column of multipliers, or be a dict or Series of them by actor, "
-            f"as in {{'Ann': 2}}, not {by_actor!r:.80}."
-        )
-    given = pd.Series(by_actor)
-    given = given[given.notna().to_numpy() | given.index.notna()]  # a table's empty rows
-    values = np.ones(len(known))
-    named = unique_ids(given.index, "argument by_actor")
-    values[locate(named, known, "argument by_actor", "the actors")] = checked_multipliers(given)
-    return values[locate(actors, known, "data")]
-
-
-def checked_multipliers(given: pd.Series) -> Array:
-    values = pd.to_numeric(given.astype(object), errors="coerce").to_numpy(float, na_value=np.nan)
-    if (bad := ~(np.isfinite(values) & (values >= 0))).any():
-        raise DataError(
-            "The multipliers in by_actor must be numbers from 0 up, but there are "
-            f"{listing(f'{value!r} at {label!r}' for label, value in given[bad].items())}. "
-            'Decimal commas need read_csv(..., decimal=",").'
-        )
-    return values

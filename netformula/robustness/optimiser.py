@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from netformula.errors import EstimationError
-from netformula.estimation.newton import Array, Evaluation, rounding_error, standardized
+from netformula.estimation.newton import Array, Evaluation, evaluate, rounding_error, standardized
 from netformula.estimation.worst_case import Mask, WorstCase
 
 # Squared lengths of a step, in standard errors, below which it is the last.
@@ -148,9 +148,7 @@ class Goal:
         )
 
     def _evaluated(self, objective: WorstCase, params: Array) -> Evaluation | None:
-        with np.errstate(all="ignore"):
-            point = objective(params, self.radius(params))
-        return point if all(np.isfinite(part).all() for part in point) else None
+        return evaluate(lambda theta: objective(theta, self.radius(theta)), params)
 
     def _step(self, params: Array, point: Evaluation, extra: Array) -> tuple[Array, Array, float]:
         """The maximum of the local model, the model's information, and its first-order gain."""

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any, Self
 import pandas as pd
 
 from netformula.errors import NetformulaError, listing
+from netformula.estimation.arguments import is_number
 from netformula.reports.report import Report
 from netformula.results import Results
 from netformula.results.selection import Names, matching
 from netformula.robustness import summaries
 from netformula.robustness.fits import label, verdicts
-from netformula.robustness.tolerances import is_number
 from netformula.storage import StoredFields, save
 
 if TYPE_CHECKING:

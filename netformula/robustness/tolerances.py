@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from numbers import Real
 from statistics import NormalDist
 from typing import Any
 
@@ -10,14 +9,11 @@ import numpy as np
 import pandas as pd
 
 from netformula.errors import NetformulaError, did_you_mean, listing
+from netformula.estimation.arguments import is_number
 from netformula.estimation.worst_case import Problem, Surface
 from netformula.results.selection import of_term
 
 UNITS = {"sd": " SD", "percent": "%", "absolute": ""}
-
-
-def is_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
 
 
 def checked_tolerances(tolerance: Any) -> list[float]:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from netformula.errors import NetformulaError, listing, require_choice
+from netformula.estimation.arguments import is_number
 from netformula.estimation.progress import progress
 from netformula.estimation.seeds import Seed, resolve_seed
 from netformula.estimation.worst_case import Problem
@@ -81,7 +82,7 @@ class RobustModel:
         require_choice("norm", norm, ["l2", "box"])
         if confidence is not None and tolerance is not None:
             raise NetformulaError("confidence sets the tolerance, so give only one of the two.")
-        if confidence is not None and not (tolerances.is_number(confidence) and 0 < confidence < 1):
+        if confidence is not None and not (is_number(confidence) and 0 < confidence < 1):
             raise NetformulaError(
                 f"confidence must be between 0 and 1 (0.95 for 95%), not {confidence!r}."
             )
@@ -148,7 +149,7 @@ class RobustModel:
     ) -> None:
         require_choice("cov_type", cov_type, ["sandwich", "hessian"])
         require_choice("breakdown", breakdown, [True, False])
-        if not (tolerances.is_number(alpha) and 0 < alpha < 1):
+        if not (is_number(alpha) and 0 < alpha < 1):
             raise NetformulaError(f"alpha must be between 0 and 1 (0.05 for 5%), not {alpha!r}.")
         if unknown := [name for name in options if name not in self._problem.options]:
             known = ["seed", "cov_type", "alpha", "breakdown", *self._problem.options]

@@ -10,15 +10,16 @@ def random_sets(seed, context=0, sampled=False):
     rng = np.random.default_rng(seed)
     sizes = rng.integers(1, 7, 25)
     bounds = np.append(0, sizes.cumsum())
-    return ChoiceSets(
+    sets = ChoiceSets(
         rng.normal(size=(bounds[-1], 3)),
         bounds,
         rng.integers(bounds[-1], size=40),
         offset=rng.normal(size=bounds[-1]),
-        weights=rng.uniform(0.5, 2, 25),
         context=rng.normal(size=(25, context)),
         inflation=rng.uniform(1, 30, 25) if sampled else None,
-    ), rng.normal(size=3 + 3 * context) / 2
+    )
+    sets.weights = rng.uniform(0.5, 2, 40)
+    return sets, rng.normal(size=3 + 3 * context) / 2
 
 
 def written_out(sets, theta, rise=0.0):
@@ -74,3 +75,10 @@ def test_a_large_mean_and_extreme_utilities_cost_no_digits():
     for got, expected in zip(far(np.array([0.3])), near(np.array([0.3])), strict=True):
         np.testing.assert_array_equal(got, expected)
     assert near(np.array([1e6]))[0] == -2e6
+
+
+def test_sets_that_span_several_tiles_of_rows():
+    rng, bounds = np.random.default_rng(3), np.array([0, 288, 290, 1000, 1001, 1152])
+    sets = ChoiceSets(rng.normal(size=(1152, 3)), bounds, bounds[1:] - 1, offset=np.zeros(1152))
+    theta = rng.normal(size=3)
+    assert_derivatives(sets, sets.scores(theta), lambda x: written_out(sets, x), theta)

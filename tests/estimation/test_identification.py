@@ -5,7 +5,7 @@ from scipy.special import expit
 
 from netformula import EstimationError
 from netformula.estimation.conditional_logit import ChoiceSets
-from netformula.estimation.identification import checked_maximum, rank, require_identified
+from netformula.estimation.identification import checked_maximum, dependencies, require_identified
 
 
 def logistic(x, y):
@@ -34,7 +34,7 @@ def test_constant_and_collinear_terms_are_named():
     with pytest.raises(EstimationError, match="^a does not vary"):
         require_identified(np.cov(x.T), "abcd")
     x[:, 0] = 1e9 * (x[:, 1] - 2 * x[:, 3])
-    assert rank(np.cov(x.T)) == 3
+    assert x.shape[1] - len(dependencies(np.cov(x.T))) == 3
     with pytest.raises(EstimationError, match=r"d is determined by a, b\."):
         require_identified(np.cov(x.T), "abcd")
 

@@ -5,14 +5,14 @@ import pytest
 
 from netformula import NetformulaError
 from netformula.estimation import progress
-from netformula.estimation.seeds import resolve_seed, seed_sequence
+from netformula.estimation.seeds import generator, resolve_seed
 
 
 @pytest.mark.parametrize("seed", [None, 0, np.int32(7), np.random.default_rng(1)])
 def test_the_recorded_seed_repeats_the_run(seed):
-    recorded, sequence = seed_sequence(seed)
+    recorded = resolve_seed(seed)
     assert type(recorded) is int
-    assert sequence.generate_state(1) == seed_sequence(recorded)[1].generate_state(1)
+    assert generator(recorded).random() == np.random.default_rng(recorded).random()
 
 
 @pytest.mark.parametrize("seed", [-1, 1.5, "1", True])

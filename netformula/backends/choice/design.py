@@ -86,10 +86,15 @@ class Design:
         if self._numbers:
             columns = [table.column(factor.column) for factor in self._numbers]
             return np.column_stack([as_numbers(column, WHAT) for column in columns])
-        with _as_formula_errors(), np.errstate(all="ignore"):
-            [matrix] = patsy.build_design_matrices(
-                [self._info], self._data(table), NA_action=patsy.NAAction(NA_types=[])
-            )
+        data, keep_gaps = self._data(table), patsy.NAAction(NA_types=[])
+        try:
+            with _as_formula_errors(), np.errstate(all="ignore"):
+                [matrix] = patsy.build_design_matrices([self._info], data, NA_action=keep_gaps)
+        except TypeError as error:
+            raise DataError(
+                f"The terms of {self.formula!r} must give real numbers or labels. Turn a duration "
+                "into a number, as with column.dt.total_seconds()."
+            ) from error
         if len(matrix) != len(table.frame):
             raise FormulaError(f"The terms of {self.formula!r} need a value for each row.")
         return np.asarray(matrix)[:, 1:]

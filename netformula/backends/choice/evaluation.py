@@ -13,19 +13,12 @@ def score(sets: ChoiceSets, probabilities: Array, llf: float) -> pd.Series:
 
     A set of one alternative holds no choice, and is left out of the rank and the accuracy.
     """
-    chosen = np.repeat(probabilities[sets.chosen], sets.sizes)
-    tied = np.isclose(probabilities, chosen, rtol=1e-12, atol=0)
     real = sets.sizes > 1
-    ties, above = (
-        np.add.reduceat(flags, sets.bounds[:-1], dtype=np.int64)[real]
-        for flags in (tied, (probabilities > chosen) & ~tied)
-    )
+    above, rivals = (pd.Series(counts[real]) for counts in sets.standing(probabilities))
     return pd.Series(
         {
-            "mean_relative_rank": pd.Series(
-                (above + (ties - 1) / 2) / (sets.sizes[real] - 1)
-            ).mean(),
-            "accuracy": pd.Series((above == 0) / ties).mean(),
+            "mean_relative_rank": ((above + rivals / 2) / (sets.sizes[real] - 1)).mean(),
+            "accuracy": ((above == 0) / (rivals + 1)).mean(),
             "log_likelihood": llf,
         }
     )

@@ -1,7 +1,6 @@
 """`nf.choice`: a formula and a long table become a model."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ...errors import DataError, NetformulaError, listing, require_choice
+from ...estimation.arguments import require_count, require_positive
 from ...estimation.conditional_logit import ChoiceSets
 from ...estimation.seeds import Seed, resolve_seed
 from ...estimation.worst_case import Problem
@@ -19,7 +19,6 @@ from . import limits, robust
 from .context import Logit, Scales, checked_context_features
 from .decomposed import fit_decomposed
 from .design import Design
-from .options import positive
 from .path import RegularizationPath
 from .results import ChoiceResults, DecomposedResults, LogitResults, PooledResults
 from .specification import Prepared, Specification, features_of
@@ -155,8 +154,10 @@ class ChoiceModel:
                 raise NetformulaError(
                     "The decomposed model cannot drop coefficients: use context_features= instead."
                 )
-            starts = positive("starts", 4 if starts is None else starts, Integral)
-            prior_sd = positive("prior_sd", 10.0 if prior_sd is None else prior_sd, Real)
+            starts = 4 if starts is None else starts
+            prior_sd = 10.0 if prior_sd is None else prior_sd
+            require_count("starts", starts)
+            require_positive("prior_sd", prior_sd)
             mixture = fit_decomposed(
                 self.sets,
                 self.features,
@@ -236,7 +237,7 @@ class ChoiceModel:
     def simulate(
         self, params: Any, seed: Seed = None, table: pd.DataFrame | None = None
     ) -> pd.DataFrame:
-        """The table with its choices drawn afresh. Context effects not named are zero."""
+        """The table with its choices drawn afresh. Context effects left out are zero."""
         return self.specification.simulate(params, self._prepared(table, observed=False), seed)
 
     def per_choice(self, column: Hashable) -> pd.Series:

@@ -1,7 +1,6 @@
 """The L1 path of the context effects, and the penalty that predicts later choices best."""
 
 from collections.abc import Sequence
-from numbers import Real
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,13 +8,13 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from ...errors import EstimationError, NetformulaError, listing
+from ...estimation.arguments import is_number, require_positive
 from ...estimation.conditional_logit import ChoiceSets
 from ...estimation.newton import Array, maximize, with_ridge
 from ...estimation.progress import progress
 from ...results import Report
 from .context import Logit, Scales, effect_names, uncentring
 from .lasso import lasso_maximum
-from .options import positive
 from .table import cut
 
 if TYPE_CHECKING:
@@ -45,7 +44,8 @@ class RegularizationPath:
         if not isinstance(holdout, float | np.floating) or not 0 < holdout < 1:
             raise NetformulaError(f"holdout must be a share between 0 and 1, not {holdout!r}.")
         split = cut(time_order, 1 - holdout)
-        ridge = 0.0 if ridge == 0 else positive("ridge", ridge, Real)
+        if not is_number(ridge) or ridge:
+            require_positive("ridge", ridge)
         self._features, self._context_features = list(features), list(context_features)
         width = len(features)
         standard = sets.rescaled(scales.features, scales.centre, scales.context)
@@ -79,7 +79,7 @@ class RegularizationPath:
         """A, on the columns' own scale, at one of the path's penalties (by default the best)."""
         grid = self.params.index
         wanted = self.best_penalty if penalty is None else penalty
-        if not np.isclose(grid, wanted, rtol=1e-3, atol=0).any():
+        if not is_number(wanted) or not np.isclose(grid, wanted, rtol=1e-3, atol=0).any():
             raise NetformulaError(
                 f"The path has no penalty {penalty!r}; it has {listing(f'{p:.4g}' for p in grid)}. "
                 "Ask for others with regularization_path(penalties=[...])."

@@ -11,8 +11,9 @@ import pandas as pd
 
 from ...data.ids import collect_ids
 from ...errors import NetformulaError
+from ...estimation.multipliers import checked_multipliers, multipliers
 from ...estimation.newton import Array
-from ...estimation.worst_case import ExactSurface, Mask, Problem, checked_multipliers, multipliers
+from ...estimation.worst_case import ExactSurface, Mask, Problem
 
 if TYPE_CHECKING:
     from .model import ChoiceModel

@@ -1,6 +1,6 @@
 """What a choice model does with any table: make its sets, and give their probabilities."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ...data.columns import as_numbers
-from ...errors import DataError, FormulaError, NetformulaError, did_you_mean, listing
+from ...errors import DataError, FormulaError
+from ...estimation.arguments import coefficient_vector
 from ...estimation.conditional_logit import ChoiceSets
 from ...estimation.newton import Array
 from ...estimation.seeds import Seed, generator
@@ -104,34 +105,9 @@ class Specification:
         return Mixture(data.sets) if self.context == "decomposed" else data.sets
 
     def _vector(self, params: Any) -> Array:
-        return coefficient_vector(params, self.names, optional=self._effects())
-
-    def _effects(self) -> list[str]:
         linear = self.context == "linear"
-        return effect_names(self.features, self.context_features) if linear else []
-
-
-def coefficient_vector(params: Any, names: list[str], optional: Sequence[str] = ()) -> Array:
-    """Coefficients given in order or by name. By name, the ``optional`` ones default to zero."""
-    if isinstance(params, Mapping | pd.Series):
-        given = dict.fromkeys(optional, 0.0) | dict(params)
-        for name in given:
-            if name not in names:
-                raise NetformulaError(
-                    f"The model has no coefficient {name!r}." + did_you_mean(name, names)
-                )
-        if lacking := [name for name in names if name not in given]:
-            raise NetformulaError(f"params has no value for {listing(lacking)}.")
-        params = [given[name] for name in names]
-    try:
-        vector = np.atleast_1d(np.asarray(params, dtype=float))
-    except (TypeError, ValueError):
-        vector = np.empty(0)
-    if vector.shape != (len(names),) or not np.isfinite(vector).all():
-        raise NetformulaError(
-            f"params must be {len(names)} finite numbers, in order or by name: {listing(names)}."
-        )
-    return vector
+        effects = effect_names(self.features, self.context_features) if linear else []
+        return coefficient_vector(params, self.names, dict.fromkeys(effects, 0.0))
 
 
 def features_of(design: Design) -> list[str]:

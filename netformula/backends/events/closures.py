@@ -10,16 +10,17 @@ import pandas as pd
 from ...data.events import WHAT, Events
 from ...data.tables import rows as cited
 from ...errors import DataError, FormulaError, NetformulaError, did_you_mean, require_choice
+from ...estimation.arguments import require_count
 from ...estimation.progress import progress
 from ...estimation.seeds import Seed, generator
-from ...formula import Scope, parse
+from ...formula import Scope
 from . import limits
 from .candidates import Candidates
-from .design import Design, Options, require_count
+from .design import Design, Options, require_events
 from .history import History, Memory
 from .statistic import finite
 from .terms.growth import SIX_FEATURES
-from .terms.relevent import without_dashes
+from .terms.relevent import parse_events
 from .timeline import Timeline
 
 LEADING = ["draw", "choice_id", "event", "time", "chooser", "intermediary", "alternative", "chosen"]
@@ -64,7 +65,7 @@ def triadic_closures(
     """
     require_choice("include_chooser", include_chooser, [True, False])
     require_choice("standardize", standardize, [True, False])
-    require_count("draws", draws, 1)
+    require_count("draws", draws)
     if draws > 1 and intermediary is not None:
         raise NetformulaError("Known intermediaries are not drawn: give draws= or intermediary=.")
     design, rng = closure_design(terms, events, Scope.of_caller(), include_chooser), generator(seed)
@@ -92,11 +93,7 @@ def closure_design(
     terms: str | None, events: Events, scope: Scope, include_chooser: bool = False
 ) -> Design:
     """The columns of some event terms, for choices among receivers."""
-    if not isinstance(events, Events):
-        raise DataError(
-            f"The events must be an nf.Events, not {type(events).__name__}. For a table with a row "
-            'per event, use nf.Events(table, time="time", sender="sender", receiver="receiver").'
-        )
+    require_events(events)
     if events.kind != "directed":
         raise DataError(
             f"Triadic closures need directed events among one kind of actor, not {events.kind} "
@@ -105,7 +102,7 @@ def closure_design(
     text = SIX_FEATURES if terms is None else terms
     if isinstance(text, list | tuple) and all(isinstance(term, str) for term in text):
         text = " + ".join(text)
-    parsed = parse(without_dashes(text) if isinstance(text, str) else text).terms
+    parsed = parse_events(text).terms
     for term in parsed:
         if term.name == "offset":
             raise term.error("The table has no offsets. Write offset() in nf.choice's formula.")

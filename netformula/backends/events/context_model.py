@@ -53,32 +53,18 @@ class ContextEventModel(EventModel):
         ``seed`` and ``cluster`` are as for any event model. ``unidentified="drop"`` fixes at zero
         the coefficients that `identification` lists, and counts the degrees of freedom by rank.
         """
-        cluster = "sender" if cluster == self.events.columns.sender else cluster
-        require_choice("cluster", cluster, [None, "sender"])
+        cluster = fitting.checked_cluster(self, cluster)
         require_choice("unidentified", unidentified, ["raise", "drop"])
         design, seed = self.design, resolve_seed(seed)
         senders = self.events.senders[design.first_row :] if cluster else None
         fit = self._logit(seed).fit(unidentified == "drop", senders)
-        arguments = describe_logit(fit, self.free_names, test=cluster is None)
-        covariance = np.zeros((len(design.names),) * 2)
-        covariance[np.ix_(design.free, design.free)] = fit.covariance
-        arguments["params"] = pd.Series(self.coefficients(fit.params), design.names)
-        arguments["cov"] = covariance
-        arguments["status"] |= {n: "offset" for n in design.names if n not in self.free_names}
-        arguments["notes"] += fitting.notes_on(design)
-        facts = fitting.describe(self)
-        if senders is not None:
-            facts["Standard errors"] = f"clustered by sender ({len(set(senders)):,} clusters)"
-        results = ContextEventResults(
-            self,
-            nobs=len(self._sizes),
-            method="maximum likelihood",
-            llf_kind="sampled" if self.is_sampled else "full",
-            seed=seed if self.is_sampled else None,
-            settings={"cluster": cluster, "unidentified": unidentified},
-            facts=facts,
-            **arguments,
-        )
+        n_clusters = None if senders is None else len(set(senders))
+        logit = describe_logit(fit, self.free_names, test=cluster is None)
+        arguments = fitting.result_arguments(self, fit.params, fit.covariance, seed, n_clusters)
+        arguments["status"] |= logit["status"]
+        arguments["notes"] = logit["notes"] + arguments["notes"]
+        settings = {"cluster": cluster, "unidentified": unidentified}
+        results = ContextEventResults(self, settings=settings, **logit | arguments)
         results.features, results.context_features = self.features, self.context_features
         return results
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from numbers import Integral
 from operator import add
 from typing import Any
 
@@ -11,6 +10,7 @@ import numpy as np
 
 from ...data.events import Events
 from ...errors import DataError, FormulaError, NetformulaError, listing, require_choice
+from ...estimation.arguments import require_count
 from ...formula import Scope, Term
 from . import limits
 from .candidates import Candidates
@@ -53,9 +53,12 @@ class Options:
             )
 
 
-def require_count(name: str, value: Any, least: int) -> None:
-    if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
-        raise NetformulaError(f"{name} must be a whole number from {least} up, not {value!r}.")
+def require_events(events: Any) -> None:
+    if not isinstance(events, Events):
+        raise DataError(
+            f"The events must be an nf.Events, not {type(events).__name__}. For a table with a row "
+            'per event, use nf.Events(table, time="time", sender="sender", receiver="receiver").'
+        )
 
 
 class Design:
@@ -89,7 +92,7 @@ class Design:
             raise FormulaError(
                 'The formula has no terms. A baseline rate alone needs timing="exact".'
             )
-        self.fixed = self._offsets()
+        self.fixed = self._given_offsets()
         if self.timed:
             self._require_one_value_per_wait()
 
@@ -115,7 +118,7 @@ class Design:
             )
         return first, start
 
-    def _offsets(self) -> np.ndarray:
+    def _given_offsets(self) -> np.ndarray:
         given, names = self.options.offset, np.array(self.names)[~self.free]
         try:
             values = np.ones(len(names)) if given is None else np.array(given, float, ndmin=1)
@@ -144,6 +147,12 @@ class Design:
         offsets = (column * constant(size) for column, size in zip(held, self.fixed, strict=True))
         offset = reduce(add, offsets, constant(0)).named(listing(column.name for column in held))
         return [*(self.columns[k] for k in np.flatnonzero(self.free)), offset]
+
+    @property
+    def offsets(self) -> dict[str, float]:
+        """The coefficients that are not estimated, by name."""
+        names = (name for name, free in zip(self.names, self.free, strict=True) if not free)
+        return dict(zip(names, self.fixed, strict=True))
 
     @cached_property
     def history(self) -> History:

@@ -33,11 +33,7 @@ _FEW_CONTROLS = (
 
 def fit_model(model: EventModel, seed: int, cluster: str | None) -> EventResults:
     design, names = model.design, model.free_names
-    if cluster is not None and cluster == model.events.columns.sender:
-        cluster = "sender"
-    require_choice("cluster", cluster, [None, "sender"])
-    if cluster and not model.events.directed:
-        raise DataError("Undirected events have no sender to cluster by.")
+    cluster = checked_cluster(model, cluster)
     if not names:
         raise FormulaError("Every term is an offset, so there is nothing to estimate.")
     likelihood, start = model.likelihood(seed), starting_values(design)
@@ -55,9 +51,9 @@ def fit_model(model: EventModel, seed: int, cluster: str | None) -> EventResults
             start, null, first = _null_model(objective, start, first)
         reference = first[2]
         if (pilot := model.builder.pilot()) is not None:
-            start, first = newton.head_start(
-                objective, pilot, start, first, len(design.event_moments)
-            )
+            count = len(design.event_moments)
+            start, first = newton.head_start(objective, pilot, start, first, count)
+            del pilot  # its rows may take much memory
         try:
             end = finite_maximum(objective, start, reference, names, first)
         except EstimationError as error:
@@ -65,7 +61,7 @@ def fit_model(model: EventModel, seed: int, cluster: str | None) -> EventResults
                 raise
             raise EstimationError(f"{error} {_FEW_CONTROLS}", partial=error.partial) from None
 
-    facts = describe(model)
+    n_clusters = None
     if cluster:
         scores = likelihood.sender_scores(end.params, model.events.senders[design.first_row :])
         scores = scores[
@@ -73,27 +69,48 @@ def fit_model(model: EventModel, seed: int, cluster: str | None) -> EventResults
             if design.risk.by_sender
             else design.risk.first_at_risk(False)[0]
         ]
-        covariance = newton.clustered(end.information, scores)
-        facts["Standard errors"] = f"clustered by sender ({len(scores):,} clusters)"
+        covariance, n_clusters = newton.clustered(end.information, scores), len(scores)
     else:
         covariance = newton.covariance(end.information)
-    whole = np.zeros((len(design.names),) * 2)
-    whole[np.ix_(design.free, design.free)] = covariance
     return EventResults(
         model,
-        pd.Series(model.coefficients(end.params), design.names),
-        whole,
-        nobs=len(design.event_moments),
-        method="maximum likelihood",
         llf=end.value,
         llnull=null,
-        llf_kind="sampled" if model.is_sampled else "full",
-        status={name: "offset" for name in design.names if name not in names},
-        seed=seed if model.is_sampled else None,
         settings={"cluster": cluster, "iterations": end.iterations},
-        facts=facts,
-        notes=notes_on(design),
+        **result_arguments(model, end.params, covariance, seed, n_clusters),
     )
+
+
+def checked_cluster(model: EventModel, cluster: Any) -> str | None:
+    """None or "sender", for which the senders' own column name may stand."""
+    if cluster is not None and cluster == model.events.columns.sender:
+        cluster = "sender"
+    require_choice("cluster", cluster, [None, "sender"])
+    if cluster and not model.events.directed:
+        raise DataError("Undirected events have no sender to cluster by.")
+    return cluster
+
+
+def result_arguments(
+    model: EventModel, theta: newton.Array, cov: newton.Array, seed: int, n_clusters: int | None
+) -> dict[str, Any]:
+    """What `Results` needs of any event fit, from the free coefficients and their covariance."""
+    design, facts = model.design, describe(model)
+    if n_clusters is not None:
+        facts["Standard errors"] = f"clustered by sender ({n_clusters:,} clusters)"
+    whole = np.zeros((len(design.names),) * 2)
+    whole[np.ix_(design.free, design.free)] = cov
+    return {
+        "params": pd.Series(model.coefficients(theta), design.names),
+        "cov": whole,
+        "nobs": len(design.event_moments),
+        "method": "maximum likelihood",
+        "llf_kind": "sampled" if model.is_sampled else "full",
+        "status": dict.fromkeys(design.offsets, "offset"),
+        "seed": seed if model.is_sampled else None,
+        "facts": facts,
+        "notes": _notes_on(design),
+    }
 
 
 def _noise(likelihood: Likelihood) -> Any:
@@ -141,7 +158,7 @@ def describe(model: EventModel) -> dict[str, object]:
     return facts
 
 
-def notes_on(design: Design) -> list[str]:
+def _notes_on(design: Design) -> list[str]:
     notes, context = [], design.context
     if design.first_row:
         count = design.first_row

@@ -13,7 +13,7 @@ from ...estimation import newton
 from ...estimation.conditional_logit.timing import TimedSpells
 from ...results import Report
 from .frames import actor_columns
-from .listed_sets import Listed, listed_sets
+from .listed_sets import listed_sets
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -114,7 +114,8 @@ def goodness_of_fit(model: EventModel, theta: newton.Array, seed: int) -> EventF
     for listed in listed_sets(design, controls, seed):
         sets = listed.choice_sets(design)
         moments = sets.moments(theta)
-        columns.append(_standing(listed, sets.probabilities(theta), moments.log_probability))
+        standing = sets.standing(sets.probabilities(theta))
+        columns.append(_in_whole_sets(listed.inflation, moments.log_probability, *standing))
         scores.append(moments.scores)
         spreads += [moments.spread(age[listed.events] ** power) for power in range(3)]
     log_probability, above, level = np.hstack(columns)
@@ -138,15 +139,10 @@ def goodness_of_fit(model: EventModel, theta: newton.Array, seed: int) -> EventF
     return EventFit(events, residuals, recall, trends, _waits(model, theta), controls)
 
 
-def _standing(
-    listed: Listed, probabilities: newton.Array, log_probability: newton.Array
+def _in_whole_sets(
+    inflation: newton.Array, log_probability: newton.Array, above: np.ndarray, rivals: np.ndarray
 ) -> newton.Array:
-    """Each event's log-probability, and how many alternatives are likelier and as likely."""
-    own = np.repeat(probabilities[listed.chosen], np.diff(listed.bounds))
-    level = np.abs(probabilities - own) <= 1e-12 * own
-    above = np.add.reduceat((probabilities > own) & ~level, listed.bounds[:-1], dtype=np.int64)
-    rivals = np.add.reduceat(level, listed.bounds[:-1], dtype=np.int64) - 1
-    inflation = listed.inflation
+    """Each event's log-probability and standing, weighted up from its sample."""
     log_probability = log_probability - np.log1p((1 - inflation) * np.expm1(log_probability))
     return np.stack([log_probability, above * inflation, rivals * inflation])
 

@@ -10,15 +10,15 @@ from ...data.events import Events
 from ...data.events_schedules import ranges
 from ...data.tables import checked_table
 from ...errors import DataError, NetformulaError
+from ...estimation.arguments import coefficient_vector, is_number, require_count
 from ...estimation.progress import progress
 from ...estimation.seeds import Seed, generator
 from ...formula import Scope
 from ..choice.context import effect_names
-from ..choice.specification import coefficient_vector
 from . import limits
 from .candidates import Candidates
 from .closures import closure_design
-from .design import Design, require_count
+from .design import Design
 from .history import History
 from .statistic import columns_at
 from .tallies import Partners
@@ -58,10 +58,8 @@ def simulate_growth(
         How many actors there are, or a table of them with the column "id"; and values for pairs,
         as for `nf.Events`.
     """
-    require_count("n_events", n_events, 1)
-    if isinstance(closure_rate, bool) or not (
-        isinstance(closure_rate, int | float | np.number) and 0 <= closure_rate <= 1
-    ):
+    require_count("n_events", n_events)
+    if not (is_number(closure_rate) and 0 <= closure_rate <= 1):
         raise NetformulaError(f"closure_rate must be from 0 to 1, not {closure_rate!r}.")
     if not isinstance(actors, pd.DataFrame):
         require_count("actors", actors, 3)
@@ -106,9 +104,7 @@ def _actor_table(actors: int | pd.DataFrame) -> pd.DataFrame:
 def _coefficients(params: Any, names: list[str]) -> tuple[np.ndarray, np.ndarray]:
     """Theta and A."""
     effects, width = effect_names(names, names), len(names)
-    if isinstance(params, list | tuple | np.ndarray) and len(np.atleast_1d(params)) == width:
-        params = dict(zip(names, np.atleast_1d(np.asarray(params, object)), strict=True))
-    vector = coefficient_vector(params, names + effects, optional=effects)
+    vector = coefficient_vector(params, names + effects, dict.fromkeys(effects, 0.0))
     return vector[:width], vector[width:].reshape(width, width)
 
 

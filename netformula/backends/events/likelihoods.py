@@ -10,8 +10,10 @@ from ...estimation.conditional_logit.timing import Points, Rows, TimedSample, Ti
 from ...estimation.newton import Array
 from . import limits
 from .candidates import Candidates
+from .chunked_logit import ChunkedLogit
 from .design import Design
-from .listed_sets import ChunkedLogit, listed_sets, listed_sizes
+from .listed_sets import listed_sets, listed_sizes
+from .shelf import Shelf
 from .spell_sets import SpellSets
 from .statistic import columns_at
 
@@ -115,7 +117,7 @@ def _timed_sample(design: Design, controls: int, seed: int) -> TimedSample:
     rng = np.random.default_rng(seed)
     rate = controls * len(design.event_moments) / lengths.sum()
     counts = rng.poisson(rate * lengths) + timeline.scored
-    shelf: limits.Shelf[Points] = limits.Shelf()
+    shelf: Shelf[Points] = Shelf()
     for part in limits.chunks(np.arange(len(timeline)), counts, len(design.columns)):
         moment = np.repeat(part, counts[part])
         is_event = timeline.scored[moment] & (np.diff(moment, prepend=-1) > 0)

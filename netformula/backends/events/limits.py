@@ -1,10 +1,4 @@
-"""The sizes past which a model is refused, and a store that keeps long jobs within memory."""
-
-import pickle
-import tempfile
-import weakref
-from collections.abc import Iterator
-from typing import Generic, TypeVar
+"""The sizes past which a model is refused, and the chunks that keep a job within memory."""
 
 import numpy as np
 
@@ -22,8 +16,6 @@ MAX_VISITS = 10**10
 
 SAMPLE = 'Sample the non-events with controls=20, or narrow the risk set with risk_set="active".'
 
-Item = TypeVar("Item")
-
 
 def fewer_rows(controls: int | None) -> str:
     return SAMPLE if controls is None else "Use fewer controls."
@@ -35,41 +27,6 @@ def require_room(what: str, n_bytes: float, limit: float, cure: str) -> None:
         raise DataError(
             f"{what} would need about {size} GB, and the limit is {limit / GB:g} GB. " + cure
         )
-
-
-class Shelf(Generic[Item]):
-    """Items to be read again and again, in order."""
-
-    def __init__(self) -> None:
-        self._kept: list[Item] = []
-        self._offsets: list[int] = []
-        self._bytes = 0
-
-    def append(self, item: Item, n_bytes: int) -> None:
-        self._bytes += n_bytes
-        if self._bytes <= KEPT_BYTES:
-            self._kept.append(item)
-            return
-        if not self._offsets:
-            # The file has no name, so nothing but this object can write what is read back.
-            self._file = tempfile.TemporaryFile()  # noqa: SIM115
-            weakref.finalize(self, self._file.close)
-        self._offsets.append(self._file.seek(0, 2))
-        try:
-            pickle.dump(item, self._file, protocol=5)
-            self._file.flush()
-        except OSError as error:
-            raise DataError(
-                f"The statistics need more than {self._bytes / GB:.1f} GB in "
-                f"{tempfile.gettempdir()}: {error.strerror}. Make room there, set TMPDIR to "
-                "another folder, or sample fewer non-events with controls=."
-            ) from error
-
-    def __iter__(self) -> Iterator[Item]:
-        yield from self._kept
-        for offset in self._offsets:
-            self._file.seek(offset)
-            yield pickle.load(self._file)
 
 
 def chunks(moments: np.ndarray, sizes: np.ndarray, width: int = 1) -> list[np.ndarray]:

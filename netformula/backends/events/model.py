@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -11,19 +10,20 @@ import numpy as np
 import pandas as pd
 
 from ...data.events import Events
-from ...errors import DataError, NetformulaError, listing
+from ...errors import NetformulaError
+from ...estimation.arguments import coefficient_vector, require_count
 from ...estimation.seeds import Seed, generator, resolve_seed
 from ...estimation.worst_case import Problem
-from ...formula import Scope, parse
+from ...formula import Scope
 from ...results.summaries import model_html
 from ...storage import Variables
 from . import frames, likelihoods, robust
-from .design import Design, Options, require_count
+from .design import Design, Options, require_events
 from .fitting import describe, fit_model
 from .results import EventResults
 from .simulation import simulate
 from .statistic import columns_at
-from .terms.relevent import without_dashes
+from .terms.relevent import parse_events
 
 
 def rem(
@@ -86,13 +86,8 @@ class EventModel:
     """A checked event model, made by `nf.rem`."""
 
     def __init__(self, formula: str, events: Events, options: Options, scope: Scope) -> None:
-        if not isinstance(events, Events):
-            raise DataError(
-                f"The data must be an nf.Events, not {type(events).__name__}. For a table with a "
-                'row per event, use nf.Events(table, time="time", sender="sender", '
-                'receiver="receiver").'
-            )
-        parsed = parse(without_dashes(formula) if isinstance(formula, str) else formula)
+        require_events(events)
+        parsed = parse_events(formula)
         self.formula, self.events, self.options, self.terms = formula, events, options, parsed.terms
         self.design = Design(parsed.terms, events, scope, options)
         # The caller's other variables are not kept alive.
@@ -125,7 +120,7 @@ class EventModel:
         receivers. A model of senders draws the receivers uniformly.
         """
         n_events = self.events.n_events if n_events is None else n_events
-        require_count("n_events", n_events, 1)
+        require_count("n_events", n_events)
         return simulate(self.design, self.coefficients(params), n_events, generator(seed))
 
     def with_events(self, events: Events, **options: Any) -> EventModel:
@@ -174,27 +169,7 @@ class EventModel:
 
     def coefficients(self, params: Any) -> np.ndarray:
         """All coefficients in order, from a list, a dict or a Series. Offsets' may be left out."""
-        design, names = self.design, self.exog_names
-        values = np.full(len(names), np.nan)
-        values[~design.free] = design.fixed
-        try:
-            if isinstance(params, Mapping) or (
-                isinstance(params, pd.Series) and not isinstance(params.index, pd.RangeIndex)
-            ):
-                for name, value in params.items():
-                    values[names.index(name)] = value
-            else:
-                given = np.array(params, float, ndmin=1)
-                where = np.flatnonzero(design.free | (len(given) == len(names)))
-                values[where] = given.reshape(len(where))
-        except (TypeError, ValueError):
-            values[:] = np.nan
-        if not np.isfinite(values).all():
-            raise NetformulaError(
-                f"params must give one finite number for each of {listing(names, 20)}: in this "
-                "order, or by name."
-            )
-        return values
+        return coefficient_vector(params, self.exog_names, self.design.offsets)
 
     def event_number(self, k: Any) -> int:
         n = self.events.n_events

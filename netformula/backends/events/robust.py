@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from ...errors import NetformulaError, did_you_mean, listing
+from ...estimation.multipliers import multipliers
 from ...estimation.newton import Array
-from ...estimation.worst_case import ExactSurface, Problem, multipliers
+from ...estimation.worst_case import ExactSurface, Problem
 
 if TYPE_CHECKING:
     from .model import EventModel

@@ -14,6 +14,7 @@ from ...estimation.progress import progress
 from . import limits
 from .candidates import Candidates
 from .risk_sets import AllPairs, Pairs, RiskSet
+from .shelf import Shelf
 from .statistic import (
     ANY,
     Cells,
@@ -119,7 +120,7 @@ class SpellSets:
         return values
 
     def computed(self) -> Spells:
-        shelf: limits.Shelf[Changes] = limits.Shelf()
+        shelf: Shelf[Changes] = Shelf()
         with progress(description="Statistics", total=len(self.timeline), unit="event") as bar:
             for changes in self._changes():
                 shelf.append(changes, sum(array.nbytes for array in changes))

@@ -24,7 +24,7 @@ class ChoiceSets(ConditionalLogit):
     """Sets of any size. Set ``s`` is the rows ``bounds[s]:bounds[s + 1]`` of ``features``.
 
     ``chosen`` holds a row number per event; a set may have several events, or none. ``offset``
-    has a value per row, and ``weights`` and ``inflation`` one per set. With ``context`` (sets by
+    has a value per row, and ``inflation`` one per set. With ``context`` (sets by
     q), the coefficients of set s are ``theta + A @ context[s]``, and the parameters are theta
     followed by A row by row. The caller has checked the data: no set is empty.
     """
@@ -36,7 +36,6 @@ class ChoiceSets(ConditionalLogit):
         chosen: ArrayLike,
         *,
         offset: ArrayLike | None = None,
-        weights: ArrayLike | None = None,
         context: ArrayLike | None = None,
         inflation: ArrayLike | None = None,
     ) -> None:
@@ -50,8 +49,6 @@ class ChoiceSets(ConditionalLogit):
             np.empty((len(self.sizes), 0)) if context is None else context, float
         )
         self.weights = np.ones(len(self.chosen))
-        if weights is not None:
-            self.weights = np.asarray(weights, dtype=float)[self.event_sets]
         if inflation is not None:
             self.inflation = np.asarray(inflation, dtype=float)[self.event_sets]
         # Features are measured from a chosen row of their set. That keeps the digits of a
@@ -112,6 +109,16 @@ class ChoiceSets(ConditionalLogit):
     def probabilities(self, theta: Array) -> Array:
         """Each row's probability within its set."""
         return self._normalize(self._coefficients(theta))[0]
+
+    def standing(self, probabilities: Array) -> tuple[Indices, Indices]:
+        """How many rows are likelier than each set's one chosen row, and how many others tie."""
+        own = np.repeat(probabilities[self.chosen], self.sizes)
+        level = np.abs(probabilities - own) <= 1e-12 * own
+        above, tied = (
+            np.add.reduceat(flags, self.bounds[:-1], dtype=np.int64)
+            for flags in ((probabilities > own) & ~level, level)
+        )
+        return above, tied - 1
 
     def log_probabilities(self, theta: Array) -> Array:
         """The log-probability of each event."""

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..newton import Array, Evaluation
+from ..newton import Array, Evaluation, added
 from .spells import SetMoments, Spells, exposures, sums_by
 
 
@@ -209,8 +209,3 @@ class TimedSample(TimedEvents):
     def pieces(self, theta: Array) -> Pieces:
         drawn = ([column[~p.is_event] for column in p.rows] for p in self.points)
         return Rows(*map(np.concatenate, zip(*drawn, strict=True))).pieces(theta)
-
-
-def added(parts: Iterable[Evaluation]) -> Evaluation:
-    values, gradients, informations = zip(*parts, strict=True)
-    return float(np.sum(values)), np.sum(gradients, axis=0), np.sum(informations, axis=0)

@@ -84,3 +84,11 @@ def test_plots_show_the_numbers():
         assert len(ax.lines) == 2 + path.table["nonzero"].max()
         ax.figure.canvas.draw()
     plt.close("all")
+
+
+def test_a_penalty_or_ridge_that_is_no_number_is_refused():
+    model = nf.choice(FORMULA, simulated(), context="linear")
+    with pytest.raises(nf.NetformulaError, match="ridge must be"):
+        model.regularization_path(ridge=np.array([1, 2]))
+    with pytest.raises(nf.NetformulaError, match="no penalty 'best'"):
+        model.regularization_path([0.1]).context_effects("best")

@@ -121,3 +121,9 @@ def test_a_table_past_the_limit_is_refused(monkeypatch):
     monkeypatch.setattr(limits, "MAX_VALUES", 100)
     with pytest.raises(nf.DataError, match="rows are over the limit of 100 values"):
         nf.choice(FORMULA, TABLE)
+
+
+def test_a_duration_is_refused_with_the_way_to_a_number():
+    table = simulated().assign(wait=lambda t: pd.to_timedelta(t["x"], unit="s"))
+    with pytest.raises(nf.DataError, match="total_seconds"):
+        nf.choice("chosen ~ wait + y", table)

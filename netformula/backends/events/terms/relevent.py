@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from ....formula import parse
+from ....formula import Formula, parse
 from ..statistic import Statistic, constant
 from . import counts, covariates, recency, shifts, triads  # noqa: F401  (the terms that are renamed)
 from .attributes import average
@@ -37,9 +37,11 @@ ALIASES = {
 }
 
 
-def without_dashes(formula: str) -> str:
-    """``PSAB-BA`` as one name, where the formula language would see a subtraction."""
-    return re.sub(r"(?<![\w.\"'`])PSAB-(?=[ABXY]{2}\b)", "PSAB_", formula)
+def parse_events(formula: Any) -> Formula:
+    """``parse``, with ``PSAB-BA`` as one name where the formula language sees a subtraction."""
+    if isinstance(formula, str):
+        formula = re.sub(r"(?<![\w.\"'`])PSAB-(?=[ABXY]{2}\b)", "PSAB_", formula)
+    return parse(formula)
 
 
 def _register_proportion(name: str, text: str) -> None:
