@@ -13,6 +13,7 @@ import pandas as pd
 
 import netformula as nf
 from benchmarks.ergm import CASES
+from benchmarks.everyday import best
 from benchmarks.harness import Measurement, has_module, measure, print_ratios
 from netformula.backends.ergm.mixing import effective_size
 
@@ -29,7 +30,7 @@ def _timed(simulate: Any, gof: Any, predict: Any) -> tuple[dict[str, Measurement
         "1,000 effective draws": drawn.seconds * 1000 / (share * len(drawn.value)),
         "gof, 100 networks": checked,
         "gof, 100 effective networks": checked / share,
-        "predict, all pairs": measure(predict, 2).seconds,
+        "predict, all pairs": best(predict).seconds,
     }
     return {task: Measurement(float(value)) for task, value in seconds.items()}, share
 
