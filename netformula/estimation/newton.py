@@ -146,7 +146,7 @@ def _line_search(objective: Objective, point: Maximum, step: Array, slope: float
 def head_start(
     objective: Objective, cheap: Objective, start: Array, at_start: Evaluation, nobs: int
 ) -> tuple[Array, Evaluation]:
-    """The maximum of a ``cheap`` estimate of the objective, if it beats ``start``, evaluated.
+    """A better start, evaluated: on the way to the maximum of a ``cheap`` stand-in.
 
     A prior worth one of the ``nobs`` observations keeps it finite where a sample separates.
     """
@@ -154,8 +154,10 @@ def head_start(
         guess = maximize(with_ridge(cheap, np.diag(at_start[2]) / nobs), start).params
     except EstimationError:
         return start, at_start
-    trial = evaluate(objective, guess)
-    return (guess, trial) if trial is not None and trial[0] > at_start[0] else (start, at_start)
+    point, slope = Maximum(start, *at_start, 0), float(at_start[1] @ (guess - start))
+    if slope > 0:
+        point = _line_search(objective, point, guess - start, slope) or point
+    return point.params, (point.value, point.gradient, point.information)
 
 
 def covariance(information: Array) -> Array:

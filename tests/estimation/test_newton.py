@@ -3,7 +3,7 @@ import pytest
 import statsmodels.api as sm
 
 from netformula import EstimationError
-from netformula.estimation.newton import clustered, covariance, maximize
+from netformula.estimation.newton import clustered, covariance, head_start, maximize
 
 from .test_identification import data, logistic, pairs
 
@@ -40,3 +40,14 @@ def test_failures_raise():
         covariance(np.ones((2, 2)))
     with pytest.raises(EstimationError, match="more clusters"):
         clustered(np.eye(2), np.ones((4, 2)), [0, 0, 1, 1])
+
+
+@pytest.mark.parametrize(("rough", "expected"), [(1.1, 1.1), (3.0, 1.5), (-1.0, 0.0)])
+def test_a_head_start_is_never_worse_than_the_start(rough, expected):
+    def parabola(top):
+        return lambda x: (-float((x - top) @ (x - top)) / 2, top - x, np.eye(1))
+
+    objective, start = parabola(1.0), np.zeros(1)
+    found, there = head_start(objective, parabola(rough), start, objective(start), 10**9)
+    assert found[0] == pytest.approx(expected)
+    assert there[0] == objective(found)[0] >= objective(start)[0]
