@@ -196,8 +196,13 @@ def two_paths(
                 _mark(partners, marked, high[now], marks, False)
             now = moment[query]
             era = move(tally, low[now], high[now])
-            # Mark the list that the next question will ask about again.
-            marked = other if query + 1 < len(out) and second[query + 1] == other else one
+            # Mark the list that the next question asks about again, or else the shorter one.
+            after, start = min(query + 1, len(out) - 1), partners.start
+            if (first[after] == one) != (second[after] == other):
+                marked = one if first[after] == one else other
+            else:
+                shorter = start[one + 1] - start[one] <= start[other + 1] - start[other]
+                marked = one if shorter else other
             _mark(partners, marked, high[now], marks, True)
         line = other if marked == one else one
         paths = 0.0
