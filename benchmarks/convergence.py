@@ -82,9 +82,9 @@ def _draw_case(rng: np.random.Generator) -> Case | None:
     try:
         for _ in range(40):
             sampler.tune(theta)
-            ties = sampler.run(0, 10, int(10 * wanted), stop)[5:, 0].mean()
+            ties = sampler.run(0, 10, 3, stop)[5:, 0].mean()
             theta[0] += np.clip(0.3 * np.log(wanted / (ties + 1)), -0.3, 0.3)
-        ties = sampler.run(0, 300, int(20 * wanted), stop)[:, 0]
+        ties = sampler.run(0, 300, 6, stop)[:, 0]
     except Runaway:
         return None
     if model.is_independent or ties.min() < ties.max() / 3:
@@ -105,7 +105,7 @@ def verdict(case: Case, coef: list[float]) -> str:
     """Whether the simulated means lie within a third of a standard deviation, beyond noise."""
     parts, theta = nf.ergm(case.formula, case.network).parts, np.array(coef, dtype=float)
     try:
-        sample = Ensemble(parts, np.random.SeedSequence(0)).draw(theta, 400, 5, burn_in=200)
+        sample = Ensemble(parts, np.random.SeedSequence(0)).draw(theta, 400, 2, burn_in=50)
     except Runaway:
         return "wrong"
     draws = sample.free.reshape(-1, len(theta))

@@ -5,7 +5,7 @@ from numpy.polynomial import legendre
 
 from netformula.backends.ergm.evaluation import Evaluator
 from netformula.backends.ergm.local_likelihood import tilted
-from netformula.backends.ergm.postfit.draws import Draws
+from netformula.backends.ergm.postfit.draws import STEPS_PER_TIE, Draws
 from netformula.backends.ergm.regression import Regression
 from netformula.backends.ergm.results import ERGMResults
 
@@ -39,7 +39,7 @@ def divergence(fit: ERGMResults, other: np.ndarray, seed: int) -> float:
 def _along_line(fit: ERGMResults, step: np.ndarray, spacing: float, seed: int) -> float:
     """The integral of the score, between the two sets of coefficients."""
     part, total = fit.model.parts[0], 0.0
-    interval = int(2 * spacing * max(part.network.n_edges, 16))
+    interval = int(2 * spacing * STEPS_PER_TIE * max(part.network.n_edges, 16))
     streams = np.random.SeedSequence(seed, spawn_key=[2**29]).spawn(_PATH_POINTS)
     for point, weight, seeds in zip(*legendre.leggauss(_PATH_POINTS), streams, strict=True):
         between = fit.theta + (1 + point) / 2 * step

@@ -29,7 +29,7 @@ _DAMPED = {
 _IN_TWO_MODES = {"cycle": "gwb1dsp()"}
 _DECAYS = (0.25, 0.0)
 _MOST_TIES_TO_TRY = 3_000  # beyond, trial fits would keep the error waiting
-_TRIAL_STEPS = 30_000_000
+_TRIAL_WORK = 8_000_000  # ties swept
 
 _in_trial = ContextVar("in_trial", default=False)
 
@@ -87,14 +87,13 @@ def _cure(model: ERGM, can_try: bool) -> tuple[str | None, str]:
 class _Hurried(Ensemble):
     """Chains that give up early, since a slow fit is not one to recommend."""
 
-    _steps = 0.0
+    _work = 0.0
 
     def draw(
         self, theta: np.ndarray, n_draws: int, spacing: float, *rest: Any, **named: Any
     ) -> Any:
-        sweep = sum(max(part.network.n_edges, 16) for part in self.parts)
-        self._steps += self.n_chains * n_draws * spacing * sweep
-        if self._steps > _TRIAL_STEPS:
+        self._work += self.n_chains * n_draws * spacing * self.sweep
+        if self._work > _TRIAL_WORK:
             raise EstimationError("The trial took too long.")
         return super().draw(theta, n_draws, spacing, *rest, **named)
 

@@ -20,15 +20,15 @@ from netformula.data.dyads import among, between, canonical
 _CLIQUES = (8, 16, 32, 64, 128, 256)
 _PARTS = 3  # the largest, which give way first
 _FAR = 10.0  # standard deviations; the fit's own chains reach what is nearer
-_PIECES, _DRAWS = 40, 100  # of the long run, and of each chain in a piece
-_STEPS = 40_000_000
+_PIECES, _DRAWS = 40, 50  # of the long run, and of each chain in a piece
+_WORK = 10_000_000  # ties swept
 
 
 def check_far_modes(ensemble: Ensemble, estimate: Estimate) -> None:
     """Raise if long chains leave, or if they must in the end."""
-    parts = sorted(ensemble.completed_parts(), key=lambda part: -part.network.n_nodes)[:_PARTS]
-    if parts[0].space.conserved or parts[0].independent.all():
+    if ensemble.parts[0].space.conserved or ensemble.parts[0].independent.all():
         return
+    parts = sorted(ensemble.completed_parts(), key=lambda part: -part.network.n_nodes)[:_PARTS]
     share = max(_outweighed(part, estimate) for part in parts)
     if share > 0.5:
         _run_long(ensemble, estimate)
@@ -77,8 +77,8 @@ def _clique(part: Part, size: int) -> np.ndarray:
 
 def _run_long(ensemble: Ensemble, estimate: Estimate) -> None:
     """A departure shows as a spread far beyond that of the fit's own sample."""
-    sweep = sum(max(part.network.n_edges, 16) for part in ensemble.parts)
-    spacing = max(_STEPS / (ensemble.n_chains * _PIECES * _DRAWS * sweep), estimate.spacing)
+    work = ensemble.n_chains * _PIECES * _DRAWS * ensemble.sweep
+    spacing = max(_WORK // work, estimate.spacing)
     suspects = ensemble.parts[0].dependent_coefficients & estimate.free
     centre = estimate.sample.free.mean(axis=(0, 1))[estimate.free]
     sample = None

@@ -22,9 +22,8 @@ from netformula.backends.ergm.sampler.residuals import residual_cost
 Path = Callable[[float], tuple[list[np.ndarray], list[np.ndarray]]]
 
 _FEWEST_NODES, _MOST_NODES = 8, 64
-_FEWEST_DRAWS, _PILOT_DRAWS = 24, 40  # of each chain; fewer do where they are further apart
-_FEWEST_TIES, _MOST_RESIDUAL_COST = 100, 40
-_LEAST_SPACING = 1.5  # sweeps; recording a draw costs about half of one
+_PILOT_DRAWS = 12  # of each chain
+_FEWEST_TIES, _MOST_RESIDUAL_COST = 100, 10
 # The error aimed at is this share of the path's length in standard deviations, so that the work
 # grows only in step with the network. Short paths stop at a fixed error.
 _RELATIVE_ERROR = 1 / 4
@@ -55,7 +54,7 @@ class _Node:
     def next_spacing(self) -> float:
         """Chains mix many times faster towards the independent end of the path."""
         time = max(correlation_time(d[..., :1]) for d in (self.sample.free, self.sample.given))
-        return self.spacing * min(time / 3, 2)
+        return self.spacing * min(time / 3, 1 if time < 6 else 2)
 
 
 def less_residuals(draws: np.ndarray) -> np.ndarray:
@@ -145,6 +144,8 @@ def _integrate(
 
     if not any(slope.any() for slope in path(0.5)[1]):
         return 0.0, 0.0
+    # On a large network the nodes are many standard deviations apart.
+    settling = 3 + np.log(ensemble.sweep) / 2
     first_states, n_nodes = ensemble.states(), _FEWEST_NODES
     while True:
         ensemble.restore(first_states)
@@ -152,9 +153,8 @@ def _integrate(
         # From the fitted end, whose networks are like the observed one that the chains start at.
         for point, weight in reversed(list(zip(*legendre.leggauss(n_nodes), strict=True))):
             before, own = (nodes[-1].spacing, nodes[-1].next_spacing) if nodes else (spacing,) * 2
-            wider = max(_LEAST_SPACING / own, extra / 3 / own, 1)
-            own, n_draws = own * wider, max(int(_PILOT_DRAWS / wider), _FEWEST_DRAWS)
-            sample = draw((1 + point) / 2, n_draws, own, 16 * max(before, own))
+            own = max(round(own), round(extra / 2), 1)
+            sample = draw((1 + point) / 2, _PILOT_DRAWS, own, settling * max(before, own))
             nodes.append(_Node((1 + point) / 2, weight / 2, own, sample, ensemble.states()))
         length = sum(node.weight * node.sample.free[..., 0].std() for node in nodes)
         target = precision * max(_LEAST_ERROR, _RELATIVE_ERROR * length)
@@ -169,7 +169,7 @@ def _integrate(
         # Neyman's allocation: most draws where one leaves most uncertain, and costs least.
         drawn = np.array([node.sample.free.shape[1] for node in nodes])
         spreads = np.sqrt(shares * drawn)
-        costs = np.sqrt([node.spacing + 0.5 + extra for node in nodes])
+        costs = np.sqrt([node.spacing + 0.1 + extra for node in nodes])
         wanted = 1.05 * spreads / costs * (spreads @ costs) / target**2
         wanted = np.minimum(wanted, 5 * drawn).astype(int)
         for place, (node, more) in enumerate(zip(nodes, wanted - drawn, strict=True)):

@@ -18,7 +18,9 @@ from netformula.estimation.newton import Objective, covariance, maximize
 from netformula.storage import StoredFields
 
 PRECISION = 0.05
-_CHEAP_STEPS = 1_000_000  # a tenth of a second, which on a small network halves the error
+_CHEAP_WORK = (
+    100_000  # ties swept: a twentieth of a second, which on a small network halves the error
+)
 
 # Lengths of steps, in standard deviations of the simulated statistics.
 _FIRST_RADIUS = 2.5
@@ -30,7 +32,7 @@ _LARGEST_DECAY = 7.0  # beyond, the weights are all but linear in the count
 _VAGUEST_DECAY = 1.5  # standard error; beyond, a linearised statistic cannot find the maximum
 
 _DRAWS_PER_CORRELATION_TIME = 4
-_LONGEST_CORRELATION_TIME = 20_000  # sweeps
+_LONGEST_CORRELATION_TIME = 3_000  # sweeps
 _MOST_ITERATIONS = 150
 _MOST_RETREATS = 7
 
@@ -113,12 +115,15 @@ class Search:
         self._maximiser, self._free = maximiser, free
         self._anchors: list[_Anchor] = []
         self._escapes: list[tuple[np.ndarray, int]] = []
-        self._radius, self._retreats, self._flat = _FIRST_RADIUS, 0, 0
-        self._n_draws = self._least_draws = max(48, 4 * int(free.sum()))
+        # In a larger network the same step in the log-odds moves the statistics further.
+        self._radius = _FIRST_RADIUS * max(self.ensemble.sweep / 1000, 1) ** 0.5
+        self._retreats = self._flat = 0
+        self._least_draws = max(32, 4 * int(free.sum()))
+        self._n_draws, self._burn_in = self._least_draws // 2, 6 * self.spacing
         for _ in range(_MOST_ITERATIONS):
             self._trace.append(theta)
             try:
-                sample = self.ensemble.draw(theta, self._n_draws, self.spacing, 12 * self.spacing)
+                sample = self.ensemble.draw(theta, self._n_draws, self.spacing, self._burn_in)
                 outcome = self._examine(theta, sample, precision)
             except Runaway as runaway:
                 self._escapes.append((theta, runaway.n_ties))
@@ -154,22 +159,28 @@ class Search:
             assert precision is not None
             errors = np.sqrt(np.diag(covariance(estimate.information)))
             shortfall = float(np.max(estimate.mc_se / errors / precision)) ** 2
-            steps = sample.free[..., 0].size * self.spacing * self.ensemble.sweep
-            cheap = _CHEAP_STEPS * (PRECISION / precision) ** 2
-            shortfall = float(np.clip(cheap / steps, shortfall, 4 * shortfall))
+            work = sample.free[..., 0].size * self.spacing * self.ensemble.sweep
+            cheap = _CHEAP_WORK * (PRECISION / precision) ** 2
+            shortfall = float(np.clip(cheap / work, shortfall, 4 * shortfall))
             if shortfall <= 1:
                 if (errors > _VAGUEST_DECAY)[self._part.shapes[estimate.free]].any():
                     raise SearchFailed("decay", estimate, self._part.shapes & estimate.free)
                 return self._unless_unstable(estimate, anchor.local)
             sample = self._lengthened(theta, sample, min(1.08 * shortfall, 3) - 1, time)
         self._anchors = [*self._anchors[-3:], anchor]
-        self.spacing = max(self.spacing * np.clip(time / _DRAWS_PER_CORRELATION_TIME, 0.7, 3), 1)
-        # Close by, what keeps the steps long is mostly noise.
-        drawn = sample.free.shape[1]
-        self._n_draws = (
-            min(int(1.3 * drawn), 10 * self._least_draws) if distance < 2 else self._least_draws
-        )
+        self._plan_next(distance, time, sample.free.shape[1])
         return self._damped(anchor)
+
+    def _plan_next(self, distance: float, time: float, drawn: int) -> None:
+        """The next sample's spacing, length and burn-in, from what this one showed."""
+        self._burn_in = max((1.5 if distance < 2 else 3) * min(time, 12) * self.spacing, 4)
+        factor = np.clip(time / _DRAWS_PER_CORRELATION_TIME, 0.6, 3)
+        self.spacing = max(round(self.spacing * factor), 1)
+        if distance < 2:  # what keeps the steps long is mostly noise
+            self._n_draws = int(np.clip(1.3 * drawn, self._least_draws, 15 * self._least_draws))
+        else:
+            is_plain = distance > 6 and time < _DRAWS_PER_CORRELATION_TIME
+            self._n_draws = self._least_draws // (2 if is_plain else 1)
 
     def _lengthened(self, theta: np.ndarray, sample: Sample, share: float, time: float) -> Sample:
         if sample.free.shape[1] > 4 * self._least_draws and time > 2 * _DRAWS_PER_CORRELATION_TIME:
@@ -234,7 +245,7 @@ class Search:
             self._anchors.pop()
             return self._retreat(anchor.estimate.theta)
         self.ensemble.restore(anchor.states)
-        self._n_draws = self._least_draws
+        self._n_draws, self._burn_in = self._least_draws, 12 * self.spacing
         return self._damped(anchor)
 
     def _refine(self, anchor: _Anchor) -> Estimate | None:

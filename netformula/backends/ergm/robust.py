@@ -113,7 +113,7 @@ class _Units:
         theta, estimate = self.nominal.theta, self.nominal.estimate
         if part.is_complete:
             return part.observed_values(theta) @ part.jacobian(theta)
-        spacing = estimate.spacing if estimate else 4
+        spacing = estimate.spacing if estimate else 2
         sample = Ensemble([part], self._seeds).draw(theta, self._n_draws, spacing, 12 * spacing)
         return sample.given.mean(axis=(0, 1))
 
@@ -213,8 +213,7 @@ class SimulatedSurface(_Units):
 
     def _unsearched(self, theta: Array) -> Estimate:
         """With every coefficient at zero there is nothing to search for, only a sample to draw."""
-        networks = [part.network for part in self._model.parts]
-        spacing = 1 + max(network.n_dyads / max(network.n_edges, 16) for network in networks)
+        spacing = 2
         sample = self._ensemble.draw(theta, self._n_draws, spacing, 12 * spacing)
         none, empty = np.zeros(len(theta), bool), np.empty((0, 0))
         return Estimate(theta, none, empty, empty, np.empty(0), sample, spacing, theta[None])

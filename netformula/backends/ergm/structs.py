@@ -284,3 +284,19 @@ def high_product(typing_context: Any, first: Any, second: Any) -> Any:
         return builder.trunc(builder.lshr(product, wide(64)), _WORD)
 
     return types.int64(types.int64, types.int64), generate
+
+
+@intrinsic
+def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+    """Start bringing an element into the processor's cache. An index out of range does no harm."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = context.make_array(array)(context, builder, values[0]).data
+        flag, byte_pointer = ir.IntType(32), cgutils.voidptr_t
+        function_type = ir.FunctionType(ir.VoidType(), [byte_pointer, flag, flag, flag])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [byte_pointer], function_type)
+        element = builder.bitcast(builder.gep(data, [values[1]]), byte_pointer)
+        builder.call(function, [element, flag(0), flag(3), flag(1)])  # to read, and keep, data
+        return context.get_dummy_value()
+
+    return types.void(array, types.int64), generate

@@ -58,6 +58,10 @@ class Universe:
             "mutual": lambda: self.over_ties(y.transpose(0, 2, 1)) / 2,
             "gwesp": lambda: self.over_ties(geometric(y @ y)),
             "triangle": lambda: self.over_ties(y @ y) / 3,
+            "ctriple": lambda: np.trace(y @ y @ y, axis1=1, axis2=2) / 3,
+            "nodeicov('x')": lambda: self.over_ties(x),
+            "kstar(2)": lambda: (y.sum(axis=2) * (y.sum(axis=2) - 1) / 2).sum(axis=1),
+            "ostar(2)": lambda: self.statistic("kstar(2)"),
             "degree(2)": lambda: (y.sum(axis=2) == 2).sum(axis=1),
             "gwb1dsp(0.5)": lambda: np.triu(
                 geometric(y @ y)[:, : self.n_first, : self.n_first], 1

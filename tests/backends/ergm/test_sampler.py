@@ -28,7 +28,7 @@ def assert_samples(universe, part, theta, log_weights, n_draws=6000):
     sampler.tune(np.array(theta, dtype=float))
     visits = np.zeros(len(log_weights))
     for _ in range(n_draws):
-        sampler.run(0, 1, 200, stop)
+        sampler.run(0, 1, 15, stop)
         visits[universe.index(sampler.ties(0))] += 1
     expected = n_draws * softmax(log_weights)
     assert np.count_nonzero(expected) > 1
@@ -159,7 +159,7 @@ def test_chains_step_over_an_infinite_coefficient():
     weights = np.where((forbidden == 0) & (edges < 6), -0.3 * edges, -np.inf)
     sampler, stop = Sampler(model.parts[0], np.random.SeedSequence(1), 1), np.zeros(1, dtype=int)
     sampler.tune(np.array([-0.3, -np.inf]))
-    draws = sampler.run(0, 2000, 3000, stop)
+    draws = sampler.run(0, 2000, 100, stop)
     assert not draws[:, 1].any()
     mean, draws = softmax(weights) @ edges, draws[draws[:, 0] < 6]
     assert {3, 4} <= set(draws[:, 0])
@@ -197,7 +197,7 @@ def test_running_totals_equal_a_fresh_count_as_the_graph_grows(n_nodes, directed
     formula = "edges + gwesp(0.3)"
     sampler = Sampler(nf.ergm(formula, network).parts[0], np.random.SeedSequence(2), 1)
     sampler.tune(np.array([np.log(12 / n_nodes), 0.05]))
-    draws = sampler.run(0, 2, 60 * n_nodes, np.zeros(1, dtype=int))
+    draws = sampler.run(0, 2, 12, np.zeros(1, dtype=int))
     drawn = network.with_ties(sampler.ties(0))
     y = drawn.adjacency()
     partners = (y @ y).multiply(y).data

@@ -111,7 +111,7 @@ def diagnose(fit: ERGMResults, seed: Seed) -> Diagnostics:
     index = pd.MultiIndex.from_product(map(range, draws.shape[:2]), names=["chain", "draw"])
     facts = {
         "Formula": fit.formula,
-        "Chains": f"{len(draws)} of {draws.shape[1]:,} draws, {spacing:.3g} steps a tie apart",
+        "Chains": f"{len(draws)} of {draws.shape[1]:,} draws, {spacing:.3g} sweeps apart",
     }
     return Diagnostics(
         table,
@@ -126,13 +126,13 @@ def diagnose(fit: ERGMResults, seed: Seed) -> Diagnostics:
 def _new_sample(fit: ERGMResults, seed: int) -> tuple[Sample, float, Runaway | None]:
     """As many draws as the fit ended with, or those before a chain ran away."""
     estimate, model = fit.estimate, fit.model
-    spacing = estimate.spacing if estimate else 8.0
+    spacing = estimate.spacing if estimate else 2
     n_draws = max(estimate.sample.free.shape[1] if estimate else 0, _LEAST_DRAWS)
     with progress(description="Simulating", unit=" networks") as bar:
         seeds = np.random.SeedSequence(seed, spawn_key=[2**29])
         ensemble = Ensemble(model.parts, seeds, guarded=not model.is_independent, bar=bar)
         # A few draws from the very start leave something to show however soon a chain runs away.
-        sample = opening = ensemble.draw(fit.theta, 4, 1e-9)
+        sample = opening = ensemble.draw(fit.theta, 4, 0)
         try:
             for piece in range(_PIECES + 1):
                 more = ensemble.draw(fit.theta, -(-n_draws // _PIECES), spacing)

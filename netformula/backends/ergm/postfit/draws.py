@@ -21,7 +21,9 @@ _PILOT_DRAWS = 48  # of each chain
 _TRUSTED_TIME = 4.0  # a longer correlation time, in draws, is underestimated by so short a run
 _LEFT_CORRELATION = 0.05  # between neighbouring draws
 _PILOT_SHARE, _LONGEST_PILOT = 0.5, 4_000  # many draws repay a surer measurement
-_LONGEST_SWEEPS, _LONGEST_STEPS = 2_000, 300_000
+_LONGEST_SWEEPS, _LONGEST_STEPS = 500, 300_000
+# Users count in steps, as in R. A sweep weighs about this many dyads for each tie.
+STEPS_PER_TIE = 3
 
 
 def _draws_apart(time: float) -> float:
@@ -31,10 +33,10 @@ def _draws_apart(time: float) -> float:
 
 
 class Draws:
-    """Chains on one part that have forgotten their start, and step ``interval`` between draws.
+    """Chains on one part that have forgotten their start, and run ``spacing`` sweeps a draw.
 
     ``guarded`` chains raise `Runaway` far above the observed density. ``nsim`` is how many
-    draws will be asked for.
+    draws will be asked for. ``burn_in`` and ``interval`` are in steps.
     """
 
     def __init__(
@@ -54,12 +56,16 @@ class Draws:
         limit = int(6 * likely_ties(part) + 200) if guarded else None
         self._sampler = Sampler(part, seeds, n_chains, limit)
         self._sampler.tune(theta)
-        if burn_in:
-            self._on_chains(lambda chain, stop: self._sampler.run(chain, 1, burn_in, stop))
+        self._burn_in(burn_in or 0)
         if burn_in is None or interval is None:
-            measured = self._settle(nsim)
-            interval = interval or measured
-        self.interval = interval
+            self.spacing = self._settle(nsim)
+        if interval:
+            self.spacing = math.ceil(interval / self._sweep())
+
+    @property
+    def interval(self) -> int:
+        """The spacing in steps."""
+        return self.spacing * self._sweep()
 
     @property
     def n_ties(self) -> int:
@@ -71,7 +77,7 @@ class Draws:
         shares = self._shares(count)
 
         def run(chain: int, stop: np.ndarray) -> np.ndarray:
-            return self._sampler.run(chain, shares[chain], self.interval, stop)
+            return self._sampler.run(chain, shares[chain], self.spacing, stop)
 
         return np.concatenate(self._on_chains(run))
 
@@ -79,7 +85,7 @@ class Draws:
         self, count: int, measure: Callable[[np.ndarray, np.ndarray], Measured]
     ) -> list[Measured]:
         """``measure(ties, statistics)`` of each draw. It is called on several threads."""
-        chains = self._measure(self._shares(count), self.interval, measure, counted=True)
+        chains = self._measure(self._shares(count), self.spacing, measure, counted=True)
         return [value for chain in chains for value in chain]
 
     def _shares(self, count: int) -> list[int]:
@@ -91,14 +97,14 @@ class Draws:
     def _measure(
         self,
         shares: list[int],
-        interval: int,
+        spacing: int,
         measure: Callable[[np.ndarray, np.ndarray], Measured],
         counted: bool = False,
     ) -> list[list[Measured]]:
         def run(chain: int, stop: np.ndarray) -> list[Measured]:
             values: list[Measured] = []
             while len(values) < shares[chain] and not stop[0]:
-                statistics = self._sampler.run(chain, 1, interval, stop)[0]
+                statistics = self._sampler.run(chain, 1, spacing, stop)[0]
                 values.append(measure(self._sampler.ties(chain), statistics))
                 if counted and self._bar is not None:
                     self._bar.update(1)
@@ -107,33 +113,48 @@ class Draws:
         return self._on_chains(run)
 
     def _sweep(self) -> int:
-        return max(*map(len, self._sampler.states()), self.part.network.n_nodes // 2, 32)
+        """How many steps a sweep counts for."""
+        n_nodes = self.part.network.n_nodes
+        return STEPS_PER_TIE * max(*map(len, self._sampler.states()), n_nodes // 2, 8)
+
+    def _burn_in(self, steps: int) -> None:
+        """In pieces, since a sweep gets longer as a network fills."""
+        piece = 1
+        while steps > 0:
+            piece = min(2 * piece, math.ceil(steps / self._sweep()))
+            steps -= piece * self._sweep()
+            self._on_chains(partial(self._skip, piece))
+
+    def _skip(self, n_sweeps: int, chain: int, stop: np.ndarray) -> None:
+        self._sampler.run(chain, 1, n_sweeps, stop)
 
     def _settle(self, nsim: int) -> int:
-        """Run ever longer pilots until one spans many correlation times, and return the interval.
+        """Run ever longer pilots until one spans many correlation times, and return the spacing.
 
         A drift away from the start counts as correlation, so the pilots are also the burn-in.
         """
-        interval = 2 * self._sweep()
+        # At even odds, one sweep may leave a negative correlation that two would not.
+        spacing = least = 1 if self.part.independent.all() else 2
         while True:
-            pilot = self._measure([_PILOT_DRAWS] * self.n_chains, interval, self._probe)
+            pilot = self._measure([_PILOT_DRAWS] * self.n_chains, spacing, self._probe)
             time = correlation_time(np.array(pilot))
             if time <= _TRUSTED_TIME:
                 wanted = int(min(_PILOT_SHARE * nsim, _LONGEST_PILOT)) // self.n_chains
                 if wanted >= 2 * _PILOT_DRAWS:
                     # Closer draws resolve the time, where distant ones measure mostly noise.
-                    interval = max(int(time * interval / (_TRUSTED_TIME + 1)), 1)
-                    pilot = self._measure([wanted] * self.n_chains, interval, self._probe)
+                    spacing = max(int(time * spacing / (_TRUSTED_TIME + 1)), 1)
+                    pilot = self._measure([wanted] * self.n_chains, spacing, self._probe)
                     time = correlation_time(np.array(pilot))
-                return int(_draws_apart(time) * interval)
-            longest = max(_LONGEST_SWEEPS * self._sweep(), _LONGEST_STEPS)
-            if interval >= longest:
+                return max(math.ceil(_draws_apart(time) * spacing), least)
+            longest = max(_LONGEST_SWEEPS, _LONGEST_STEPS // self._sweep())
+            if spacing >= longest:
                 raise DegeneracyError(
-                    f"Networks simulated {interval:,} steps apart are still alike, so at these "
-                    "coefficients the chains stay for long among networks of one kind and miss "
-                    "others. To see such draws anyway, give simulate() burn_in= and interval=."
+                    f"Networks simulated {spacing * self._sweep():,} steps apart are still alike, "
+                    "so at these coefficients the chains stay for long among networks of one kind "
+                    "and miss others. To see such draws anyway, give simulate() burn_in= and "
+                    "interval=."
                 )
-            interval = min(max(int(interval * max(time / 3, 1.5)), self._sweep()), longest)
+            spacing = min(math.ceil(spacing * max(time / 3, 1.5)), longest)
 
     def _probe(self, ties: np.ndarray, statistics: np.ndarray) -> np.ndarray:
         """The statistics, and a sum of arbitrary signs that changes only as fast as the ties do."""

@@ -6,15 +6,18 @@ import numpy as np
 
 from netformula.backends.ergm.evaluation import fill, graph_for, prepare, require_numbers, stack
 from netformula.backends.ergm.part import WALL, Part, is_certain, is_fixed
+from netformula.backends.ergm.sampler.agenda import empty_agenda
 from netformula.backends.ergm.sampler.compound import compound_move, elementary_steps
 from netformula.backends.ergm.sampler.proposal import Strata, independent_log_odds
+from netformula.backends.ergm.sampler.rates import FIRST_WINDOW, first_rates
 from netformula.backends.ergm.sampler.residuals import new_residuals, record_residuals
 from netformula.backends.ergm.sampler.state import MOST_TOGGLES, Chain, Mix
-from netformula.backends.ergm.sampler.toggles import advance
+from netformula.backends.ergm.sampler.sweeps import advance
 from netformula.backends.ergm.statistic import Setup
 from netformula.errors import NetformulaError
 
 MOST_TIES = 20_000_000
+HUB_DEGREE = 32  # a hub has the square of its degree in paths, too many to follow in each sweep
 
 
 class Runaway(Exception):
@@ -58,18 +61,20 @@ class Sampler:
         # Of the independent statistics, what the empty network and the fixed ties give.
         self._constant = self._blank.values + self._blank.changes(self._fixed_ties).sum(axis=0)
         self._mix = self._choose_moves()
+        self._rates = [first_rates() for _ in range(n_chains)]
+        self._n_free_ties = max(np.sum(~fixed), 16)
         self.restore([ties[~fixed]] * n_chains)
 
     def _choose_moves(self) -> Mix:
         moves = frozenset().union(*(statistic.moves for statistic in self.part.statistics))
-        triadic = 0.4 * ("triadic" in moves)
+        triadic = 0.4 * ("triadic" in moves and not self.part.network.n_first)
         reciprocal = ("reciprocal" in moves and self.part.network.directed) * (0.3 - triadic / 2)
         return Mix(
+            toggles=not self.part.space.conserved,
             triadic=triadic,
             reciprocal=triadic + reciprocal,
-            birth=0.0,
-            birth_scale=0.0,
-            compound=0.0,
+            hub=HUB_DEGREE * (triadic > 0),
+            n_compound=0,
             compound_kernel=0,
             elementary=elementary_steps(self.part.space.conserved),
         )
@@ -98,6 +103,9 @@ class Sampler:
             self.restore(self.states())
         eta = part.eta(theta) if eta is None else eta
         dependent = eta[~part.independent]
+        if (dependent != self._eta[: len(dependent)]).any():
+            for rates in self._rates:
+                rates.window = FIRST_WINDOW
         self._eta[: len(dependent)] = dependent
         self._independent_eta[: part.independent.sum()] = eta[part.independent]
         self._strata.tune(self._blank, self._independent_eta, dependent)
@@ -105,28 +113,25 @@ class Sampler:
         weight = self._strata.proposal.total_weight
         if not (self._limit or part.space.conserved or (self._eta < 0).any()):
             _require_room(weight / 2)  # a dyad's probability is at least half its weight
-        n_ties = np.mean([s.n_ties if isinstance(s, Chain) else len(s) for s in self._chains])
-        # Where other terms hold most ties in place, few births balance many proposed deaths.
-        births = float(np.clip(weight / (weight + n_ties + 1), 0.25, 0.5))
-        mix.birth = mix.reciprocal + (1 - mix.reciprocal) * births
-        mix.birth_scale = weight * (1 - births) / births
         walled = 0.5 if part.space.tight else 0.1 * is_certain(dependent).any()
-        mix.compound = 1.0 if part.space.conserved else walled
-        if mix.compound:
+        mix.n_compound = int(self._n_free_ties * (1 if part.space.conserved else 4 * walled))
+        if mix.n_compound:
             mix.compound_kernel = compound_move.address
+        n_ties = sum(s.n_ties if isinstance(s, Chain) else len(s) for s in self._chains)
         # With no dyad to toggle there is nothing to draw from.
         self._is_frozen = not len(self._strata.proposal.thresholds) or not n_ties + weight > 1e-100
         self._chains = [
-            state if isinstance(state, Chain) else self._chain(state, int(random_state))
-            for state, random_state in zip(
-                self._chains, self._random_states.view(np.int64), strict=True
+            state if isinstance(state, Chain) else self._chain(k, state, int(random_state))
+            for k, (state, random_state) in enumerate(
+                zip(self._chains, self._random_states.view(np.int64), strict=True)
             )
         ]
 
-    def _chain(self, ties: np.ndarray, random_state: int) -> Chain:
+    def _chain(self, number: int, ties: np.ndarray, random_state: int) -> Chain:
         part = self.part
         room = self._limit or 4 * len(ties) + 1000
         _require_room(len(ties))
+        n_drawn = 2 * min(room, 3 * part.network.n_dyads, MOST_TIES) + 200
         room = min(room, part.network.n_dyads + 1, MOST_TIES)
         capacity = len(self._fixed_ties) + max(room, len(ties)) + MOST_TOGGLES
         statistics, theta = part.select(lambda statistic: not statistic.dyadic, self._theta)
@@ -153,7 +158,12 @@ class Sampler:
             mix=self._mix,
             ties=listed,
             n_ties=len(ties),
+            n_ahead=0,
             most_ties=room,
+            agenda=empty_agenda(part.network.n_nodes),
+            rates=self._rates[number],
+            drawn=np.empty((n_drawn, 2), np.int32),
+            first_drawn=np.full(part.network.n_nodes, -1),
             random_state=random_state,
             next_word=random_state,  # as random as any other
             toggled=np.zeros((MOST_TOGGLES, 2), np.int32),
@@ -162,38 +172,40 @@ class Sampler:
         )
 
     def run_with_residuals(
-        self, chain: int, n_draws: int, interval: int, stop: np.ndarray, slope: np.ndarray
+        self, chain: int, n_draws: int, n_sweeps: int, stop: np.ndarray, slope: np.ndarray
     ) -> np.ndarray:
         """``slope`` times the statistics, and then sums of mean zero that explain its noise."""
         state = self._chains[chain]
         assert isinstance(state, Chain), "tune() comes first"
         residuals = new_residuals(state, self.part, slope, n_draws)
         recorder = (0, 0) if self._is_frozen else (record_residuals.address, residuals.address)
-        draws = self.run(chain, n_draws, interval, stop, recorder)
+        draws = self.run(chain, n_draws, n_sweeps, stop, recorder)
         return np.column_stack([draws @ slope, residuals.sums])
 
     def run(
         self,
         chain: int,
         n_draws: int,
-        interval: int,
+        n_sweeps: int,
         stop: np.ndarray,
         recorder: tuple[int, int] = (0, 0),
     ) -> np.ndarray:
-        """One chain's next statistics, ``interval`` steps apart. Chains can run on threads."""
+        """One chain's next statistics, ``n_sweeps`` apart. Chains can run on threads."""
         independent = self.part.independent
         dependent_draws = np.zeros((n_draws, np.sum(~independent)))
         independent_draws = np.tile(self._constant[: independent.sum()], (n_draws, 1))
-        done, steps = 0, 0 if self._is_frozen else interval
+        done, n_sweeps = 0, 0 if self._is_frozen else n_sweeps
         while done < n_draws and not stop[0]:
             state = self._chains[chain]
             assert isinstance(state, Chain), "tune() comes first"
             rows = dependent_draws[done:], independent_draws[done:]
-            done += advance(state, steps, *rows, stop, *recorder)
+            done += advance(state, n_sweeps, *rows, stop, *recorder)
             if state.n_ties >= state.most_ties:
                 if self._limit:
                     raise Runaway(state.n_ties)
-                self._chains[chain] = self._chain(state.ties[: state.n_ties], state.random_state)
+                self._chains[chain] = self._chain(
+                    chain, state.ties[: state.n_ties], state.random_state
+                )
         draws = np.empty((n_draws, len(independent)))
         draws[:, independent], draws[:, ~independent] = independent_draws, dependent_draws
         require_numbers(self.part.statistics, draws)

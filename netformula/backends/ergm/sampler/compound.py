@@ -20,12 +20,12 @@ from netformula.backends.ergm.sampler.state import (
     below,
     dot,
     draw_dyad,
-    dyad_odds,
+    dyad_log_odds,
+    dyad_weight,
     forget_tie,
     oriented,
     uniform,
 )
-from netformula.backends.ergm.sampler.toggles import closing_dyad
 from netformula.backends.ergm.statistic import kernel
 from netformula.compilation import helper, subroutine
 
@@ -66,14 +66,14 @@ def _set(c: Chain, i: int, j: int, sign: int, weighted: bool) -> float:
     i, j = oriented(c, i, j)
     if i == j or c.n_toggled == MOST_TOGGLES or has_edge(c.graph, i, j) == (sign > 0):
         return _FAILED
-    log_odds, weight = dyad_odds(c, i, j)
+    log_odds = dyad_log_odds(c, i, j)
     if abs(log_odds) > WALL**0.5:
         return _FAILED
     c.toggled[c.n_toggled, 0] = i
     c.toggled[c.n_toggled, 1] = j
     c.n_toggled += 1
     _flip(c, i, j, True)
-    return sign * (log_odds - math.log(weight) if weighted else log_odds)
+    return sign * (log_odds - math.log(dyad_weight(c, i, j)) if weighted else log_odds)
 
 
 @subroutine
@@ -85,13 +85,37 @@ def _any_tie(c: Chain, side: int) -> tuple[int, int]:
     return c.ties[pick >> 1, side], c.ties[pick >> 1, 1 - side]
 
 
+@helper
+def _other_neighbor(c: Chain, node: int, excluded: int) -> int:
+    """A neighbour on either side, by a tie other than one with ``excluded``; else ``excluded``."""
+    g = c.graph
+    sent = degree(g, node, OUT)
+    if g.directed:
+        pick = below(c, sent + degree(g, node, IN))
+        side = IN if pick >= sent else OUT
+        return neighbors(g, node, side)[pick - side * sent]
+    others = neighbors(g, node, OUT)
+    other = others[below(c, sent - 1)]
+    return others[sent - 1] if other == excluded else other
+
+
+@helper
+def _closing_dyad(c: Chain) -> tuple[int, int]:
+    """The ends of a path of two ties; else one node twice."""
+    pick = below(c, 4 * c.n_ties)
+    i = c.ties[pick >> 2, pick & 1]
+    middle = c.ties[pick >> 2, 1 - (pick & 1)]
+    j = _other_neighbor(c, middle, i)
+    return (i, j) if pick & 2 else (j, i)
+
+
 @subroutine
 def _birth_or_death(c: Chain, sign: int, triadic: bool) -> float:
     others = c.n_ties - (sign < 0)
     if triadic:
         if others < 1:
             return _FAILED
-        i, j = closing_dyad(c)
+        i, j = _closing_dyad(c)
         scale = float(others)
     else:
         if others < 0:

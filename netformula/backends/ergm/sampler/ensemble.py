@@ -1,5 +1,6 @@
 """Draw the statistics of a whole model: of all its networks, freely and given the data."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -134,24 +135,24 @@ class Ensemble:
         those of `record_residuals` after it.
         """
         projections = projections or [part.jacobian(theta) for part in self.parts]
-        if residuals:
-            projections = [np.pad(column, [(0, 0), (0, N_RESIDUALS)]) for column in projections]
         for _, index, sampler, _ in self._runs:
             sampler.tune(theta, etas[index] if etas else None)
+        if residuals:
+            projections = [np.pad(column, [(0, 0), (0, N_RESIDUALS)]) for column in projections]
 
         length, chains = n_draws * self._stretches, range(self.n_chains // self._stretches)
 
         def run(runs: list[Any], chain: int, stop: np.ndarray) -> np.ndarray:
             draws = np.zeros((2, length, projections[0].shape[1]))
-            for given, index, sampler, sweep in runs:
+            for given, index, sampler, _ in runs:
                 if burn_in:
-                    sampler.run(chain, 1, int(burn_in * sweep), stop)
-                interval = int(np.ceil(spacing * sweep))
-                arguments, projection = (chain, length, interval, stop), projections[index]
-                if residuals and not given:
-                    draws[0] += sampler.run_with_residuals(*arguments, projection[:, 0])
+                    sampler.run(chain, 1, math.ceil(burn_in), stop)
+                arguments = chain, length, round(spacing), stop
+                if residuals:
+                    slope = projections[index][:, 0]
+                    draws[int(given)] += sampler.run_with_residuals(*arguments, slope)
                 else:
-                    draws[int(given)] += sampler.run(*arguments) @ projection
+                    draws[int(given)] += sampler.run(*arguments) @ projections[index]
             return draws
 
         groups = [self._runs[k::_GROUPS] for k in range(min(_GROUPS, len(self._runs)))]

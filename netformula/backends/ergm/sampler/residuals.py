@@ -10,23 +10,39 @@ import math
 import numpy as np
 
 from netformula.backends.ergm.evaluation import add_tie, evaluate, remove_tie
-from netformula.backends.ergm.graph import OUT, has_edge, neighbors
+from netformula.backends.ergm.graph import has_edge, shared_partners
 from netformula.backends.ergm.part import FIXED, Part
-from netformula.backends.ergm.sampler.state import Chain, dot, dyad_at, dyad_odds, oriented, uniform
+from netformula.backends.ergm.sampler.agenda import take
+from netformula.backends.ergm.sampler.nearness import (
+    MOST_CACHED_NODES,
+    TIED,
+    look_ahead,
+    note_near,
+    prefetch_node,
+)
+from netformula.backends.ergm.sampler.state import (
+    Chain,
+    dot,
+    dyad_at,
+    dyad_log_odds,
+    dyad_weight,
+    oriented,
+    ties_of,
+    uniform,
+)
 from netformula.backends.ergm.statistic import kernel
-from netformula.backends.ergm.structs import Floats, Ints, Matrix, Struct
-from netformula.compilation import subroutine
+from netformula.backends.ergm.structs import Floats, IntMatrix, Matrix, Struct
+from netformula.compilation import helper, subroutine
 
-# Three choices of f on the near and on the far dyads, and two sums of the sample's own error.
-N_RESIDUALS = 8
-_NEAR, _FAR, _ERROR = 0, 3, 6
+# Three choices of f on the near and on the far dyads, two more on all, and two sums of the
+# sample's own error.
+_NEAR, _FAR, _DEGREES, _RETURNING, _ERROR, N_RESIDUALS = 0, 3, 6, 7, 8, 10
 
 
 class Residuals(Struct, forward=True):
     independent_slope: Floats
     dependent_slope: Floats
-    marks: Ints  # for each node, the last one that it was found near to
-    found: Ints
+    waiting: IntMatrix  # far dyads, drawn in batches so that their nodes are fetched together
     sums: Matrix  # by draw
     draw: int
 
@@ -40,26 +56,25 @@ def new_residuals(chain: Chain, part: Part, slope: np.ndarray, n_draws: int) -> 
     return Residuals(
         independent_slope=padded(slope[part.independent], chain.independent_eta),
         dependent_slope=padded(slope[~part.independent], chain.eta),
-        marks=np.empty(part.network.n_nodes, np.int32),
-        found=np.empty(part.network.n_nodes, np.int32),
+        waiting=np.empty((16, 2), np.int32),
         sums=np.zeros((n_draws, N_RESIDUALS)),
         draw=0,
     )
 
 
 def residual_cost(part: Part) -> float:
-    """About how many steps of a chain take as long as one draw's sums."""
+    """About how many ties a chain sweeps in the time of one draw's sums."""
     network, near = part.network, 0.0
     if any("triadic" in statistic.moves for statistic in part.statistics):
         near = np.sum(np.bincount(network.ties.ravel()) ** 2.0) / (1.5 if network.directed else 2)
-    return min(near, network.n_dyads) + (3 + network.directed) * network.n_edges
+    return (min(near, network.n_dyads) + (3 + network.directed) * network.n_edges) / 4
 
 
 @subroutine
 def _count(c: Chain, p: Residuals, i: int, j: int, near: bool, stands_for: float) -> None:
     """``stands_for`` is zero for a dyad that is counted exactly, else its share of the weight."""
     g, sums, row = c.graph, p.sums, p.draw
-    log_odds, weight = dyad_odds(c, i, j)
+    log_odds, weight = dyad_log_odds(c, i, j), dyad_weight(c, i, j)
     if log_odds < FIXED / 2:
         return
     present = has_edge(g, i, j)
@@ -79,61 +94,55 @@ def _count(c: Chain, p: Residuals, i: int, j: int, near: bool, stands_for: float
     sums[row, first] += residual
     sums[row, first + 1] += residual * independent
     sums[row, first + 2] += residual * dot(delta, p.dependent_slope)
+    sums[row, _DEGREES] += residual * (ties_of(c, i) + ties_of(c, j))
+    if g.directed:
+        sums[row, _RETURNING] += residual * has_edge(g, j, i)
     if present:
         add_tie(g, c.dependent, i, j, tag)
 
 
-@subroutine
-def _list_counted(c: Chain, p: Residuals, i: int) -> tuple[int, int]:
-    """Mark and list the nodes near to i, then its other ties. Returns where each list ends."""
-    g, count = c.graph, 0
-    p.marks[i] = i
-    for side in range(1 + g.directed):
-        for middle in neighbors(g, i, side):
-            if side != OUT and p.marks[middle] != i:
-                p.marks[middle], p.found[count] = i, middle
-                count += 1
-            for onward in range((1 + g.directed) * (c.mix.triadic > 0 and not g.n_first)):
-                for j in neighbors(g, middle, onward):
-                    if p.marks[j] != i:
-                        p.marks[j], p.found[count] = i, j
-                        count += 1
-    n_near = count
-    for j in neighbors(g, i, OUT):
-        if p.marks[j] != i:
-            p.found[count] = j
-            count += 1
-    return n_near, count
-
-
-@subroutine
+@helper
 def _is_near(c: Chain, i: int, j: int) -> bool:
     g = c.graph
-    if g.directed and has_edge(g, j, i):
+    if c.mix.reciprocal > 0 and g.directed and has_edge(g, j, i):
         return True
-    for side in range((1 + g.directed) * (c.mix.triadic > 0 and not g.n_first)):
-        for middle in neighbors(g, i, side):
-            if has_edge(g, j, middle) or (g.directed != 0 and has_edge(g, middle, j)):
-                return True
+    n_sides = (1 + g.directed) * (c.mix.triadic > 0)
+    for sides in range(n_sides * n_sides):
+        if shared_partners(g, i, sides >> 1, j, sides & 1):
+            return True
     return False
+
+
+@subroutine
+def _count_far(c: Chain, p: Residuals) -> None:
+    """The size does not depend on the network, and one random start makes the sample unbiased."""
+    total, start, waiting = c.proposal.total_weight, uniform(c), p.waiting
+    size = int(total) + 2
+    for first in range(0, size, len(waiting)):
+        count = min(len(waiting), size - first)
+        for k in range(count):
+            waiting[k, 0], waiting[k, 1] = dyad_at(c, (first + k + start) / size)
+            prefetch_node(c, waiting[k, 0])
+            prefetch_node(c, waiting[k, 1])
+        for k in range(count):
+            i, j = oriented(c, waiting[k, 0], waiting[k, 1])
+            if i != j:
+                _count(c, p, i, j, _is_near(c, i, j), total / size)
 
 
 @kernel
 def record_residuals(c: Chain, p: Residuals) -> None:
     g = c.graph
     for i in range(g.n_nodes):
-        p.marks[i] = -1
-    for i in range(g.n_nodes):
-        n_near, count = _list_counted(c, p, i)
-        for place in range(count):
-            if g.directed or i < p.found[place]:
-                _count(c, p, i, p.found[place], place < n_near, 0.0)
-    # The size does not depend on the network, and one random start makes the sample unbiased.
-    total, start = c.proposal.total_weight, uniform(c)
-    size = int(total) + 2
-    for place in range(size):
-        i, j = dyad_at(c, (place + start) / size)
-        if i != j:
-            i, j = oriented(c, i, j)
-            _count(c, p, i, j, _is_near(c, i, j), total / size)
+        if g.n_nodes > MOST_CACHED_NODES:
+            look_ahead(c, i)
+        note_near(c, i, 2 * g.n_nodes * (c.mix.triadic > 0))
+        j = 0 if g.directed else i
+        while True:
+            j, mark = take(c.agenda, j)
+            if j < 0:
+                break
+            if j != i:
+                _count(c, p, i, j, mark != TIED, 0.0)
+    _count_far(c, p)
     p.draw += 1

@@ -4,23 +4,26 @@ import numpy as np
 
 from netformula.backends.ergm.dyad_values import find_dyad
 from netformula.backends.ergm.evaluation import Kernels, add_tie, evaluate
-from netformula.backends.ergm.graph import Graph, retag
+from netformula.backends.ergm.graph import IN, OUT, Graph, degree, retag
+from netformula.backends.ergm.sampler.agenda import Agenda
 from netformula.backends.ergm.sampler.proposal import LEAST_WEIGHT, Proposal
-from netformula.backends.ergm.structs import Floats, IntMatrix, Struct, high_product
+from netformula.backends.ergm.sampler.rates import Rates
+from netformula.backends.ergm.structs import Floats, IntMatrix, Ints, Struct, high_product
 from netformula.compilation import helper
 
 MOST_TOGGLES = 64  # in one compound move
 
 
 class Mix(Struct):
-    """How often each move is proposed."""
+    """The moves that a chain makes."""
 
-    # Cumulative probabilities of the single toggles; deaths take what is left.
+    toggles: bool  # whether it sweeps over single dyads
+    # Cumulative chances that a compound move's tie closes a triad or returns a tie. Where they
+    # are zero, a sweep does not look for such dyads either.
     triadic: float
     reciprocal: float
-    birth: float
-    birth_scale: float  # the total weight, times the odds of a death against a birth
-    compound: float
+    hub: int  # paths through a node of more ties are followed only in some sweeps
+    n_compound: int  # in each sweep
     compound_kernel: int
     elementary: Floats  # cumulative probabilities of the steps that make up a compound move
 
@@ -37,7 +40,12 @@ class Chain(Struct, forward=True):
     mix: Mix
     ties: IntMatrix  # those that may change; a tie's tag in the graph is its row here
     n_ties: int
+    n_ahead: int  # ties that the sweep under way has yet to list again
     most_ties: int
+    agenda: Agenda
+    rates: Rates
+    drawn: IntMatrix  # far dyads: the head, and the row of the next one with the same tail
+    first_drawn: Ints
     random_state: int
     next_word: int
     toggled: IntMatrix  # by the compound move under way
@@ -81,6 +89,12 @@ def oriented(c: Chain, i: int, j: int) -> tuple[int, int]:
 
 
 @helper
+def ties_of(c: Chain, node: int) -> int:
+    """How many ties a node has, on both sides."""
+    return degree(c.graph, node, OUT) + c.graph.directed * degree(c.graph, node, IN)
+
+
+@helper
 def draw_dyad(c: Chain) -> tuple[int, int]:
     """Two nodes, maybe the same, in proportion to their weight."""
     return dyad_at(c, uniform(c))
@@ -92,26 +106,35 @@ def dyad_at(c: Chain, quantile: float) -> tuple[int, int]:
     proposal = c.proposal
     spot = quantile * len(proposal.thresholds)
     cell = min(int(spot), len(proposal.thresholds) - 1)
-    if spot - cell >= proposal.thresholds[cell]:
-        cell = proposal.aliases[cell]
+    cell += (spot - cell >= proposal.thresholds[cell]) * (proposal.aliases[cell] - cell)
     i = proposal.order[proposal.rectangles[cell, 0] + below(c, proposal.rectangles[cell, 2])]
     j = proposal.order[proposal.rectangles[cell, 1] + below(c, proposal.rectangles[cell, 3])]
     return i, j
 
 
 @helper
-def dyad_odds(c: Chain, i: int, j: int) -> tuple[float, float]:
-    """A dyad's independent log-odds, and its weight as a proposed tie."""
-    proposal = c.proposal
-    if len(proposal.listed_weights):
-        place = find_dyad(proposal.listed, i, j)
-        if place >= 0:
-            return proposal.listed.values[place], proposal.listed_weights[place] + LEAST_WEIGHT
-    first, second = proposal.strata[i], proposal.strata[j]
-    weight = proposal.weights[first, second] + LEAST_WEIGHT
+def _listed_place(c: Chain, i: int, j: int) -> int:
+    return find_dyad(c.proposal.listed, i, j) if len(c.proposal.listed_weights) else -1
+
+
+@helper
+def dyad_weight(c: Chain, i: int, j: int) -> float:
+    """How often a dyad is drawn, out of the total weight."""
+    proposal, place = c.proposal, _listed_place(c, i, j)
+    if place >= 0:
+        return proposal.listed_weights[place] + LEAST_WEIGHT
+    return proposal.weights[proposal.strata[i], proposal.strata[j]] + LEAST_WEIGHT
+
+
+@helper
+def dyad_log_odds(c: Chain, i: int, j: int) -> float:
+    """What the dyad-independent statistics and the offsets give."""
+    proposal, place = c.proposal, _listed_place(c, i, j)
+    if place >= 0:
+        return proposal.listed.values[place]
     if proposal.tabulated:
-        return proposal.log_odds[first, second], weight
-    return dot(evaluate(c.blank, c.independent, i, j), c.independent_eta), weight
+        return proposal.log_odds[proposal.strata[i], proposal.strata[j]]
+    return dot(evaluate(c.blank, c.independent, i, j), c.independent_eta)
 
 
 @helper

@@ -181,7 +181,7 @@ def test_a_chain_keeps_count_through_additions_and_removals(kind, formula, defin
     sampler = Sampler(part, np.random.SeedSequence(1), 1)
     sampler.tune(np.zeros(len(part.independent)))
     for _ in range(5):
-        counted = sampler.run(0, 1, 2000, np.zeros(1, dtype=bool))[0]
+        counted = sampler.run(0, 1, 20, np.zeros(1, dtype=bool))[0]
         y = part.network.with_ties(sampler.ties(0)).adjacency().toarray()
         np.testing.assert_allclose(counted, definition(y), atol=1e-5)
 

@@ -94,12 +94,13 @@ def test_a_chain_that_leaves_only_later_is_caught(monkeypatch):
 
 def test_a_dense_mode_that_no_chain_reaches_is_no_estimate(monkeypatch):
     monkeypatch.setattr(far_modes, "_PIECES", 1)
-    monkeypatch.setattr(far_modes, "_STEPS", 100_000)
-    model = nf.ergm("edges + triangle", nx.empty_graph(120))
-    network = model.simulate([-4, 0.6], seed=1)[0]
+    monkeypatch.setattr(far_modes, "_WORK", 25_000)
+    # Twice as many triangles as chance gives.
+    network = nx.path_graph(120)
+    network.add_edges_from([(0, 2), (40, 42), (80, 82)])
     monkeypatch.setattr(advice, "_MOST_TIES_TO_TRY", 0)
     with pytest.raises(nf.DegeneracyError, match="no maximum") as caught:
-        model.with_data(network).fit(seed=1, precision=0.1)
+        nf.ergm("edges + triangle", network).fit(seed=1, precision=0.1)
     # The complete network alone has more weight than all the sparse ones together.
     assert caught.value.partial.params @ [7140, 280840] > 7140 * np.log(2)
 
