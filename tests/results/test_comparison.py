@@ -60,3 +60,23 @@ def test_a_name_must_mean_the_same_in_both_fits():
     ]
     np.testing.assert_array_equal(tests, [1, np.nan])
     assert not nf.ergm(formula, recoded).fit()._extends(small)
+
+
+@pytest.mark.parametrize(
+    ("small", "large", "nested"),
+    [
+        ("N(~edges, offset=~.NetworkID)", "N(~edges)", False),
+        ("N(~edges, offset=~.NetworkID)", "N(~edges, offset=~.NetworkID)", True),
+        ("N(~edges, offset=~.NetworkID)", "N(~edges, ~.NetworkID)", True),
+        ("edges + N(~SAME, subset=1)", "edges + N(~SAME)", False),
+        ("edges + Offset(~SAME, 1)", "edges + Offset(~SAME, 2)", False),
+        ("edges + Offset(~SAME, 1)", "edges", False),
+        ("edges", "edges + Offset(~SAME, 1)", False),
+        ("edges + Offset(~SAME, 1)", "edges + SAME", True),
+    ],
+)
+def test_what_the_names_do_not_show_must_agree_too(small, large, nested):
+    formulas = small, large + " + nodematch('cloisterville')"
+    waves = nf.datasets.sampson_waves()
+    fits = [nf.ergm(f.replace("SAME", "nodematch('group3')"), waves).fit() for f in formulas]
+    assert (nf.compare(fits)["against"].iloc[1] == "Model 1") == nested

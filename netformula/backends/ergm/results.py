@@ -13,6 +13,7 @@ from netformula.backends.ergm.advice import explain
 from netformula.backends.ergm.evaluation import Evaluator
 from netformula.backends.ergm.likelihood import log_likelihood
 from netformula.backends.ergm.mcmle import PRECISION, Estimate, SearchFailed
+from netformula.backends.ergm.nesting import reproduces
 from netformula.backends.ergm.part import Part
 from netformula.backends.ergm.postfit import simulation
 from netformula.backends.ergm.postfit.diagnostics import Diagnostics, diagnose
@@ -200,7 +201,7 @@ class ERGMResults(Results):
                 math.isclose(mine[name], theirs[name]) for name in mine.keys() & theirs.keys()
             ):
                 return False
-        return True
+        return reproduces(self.model, smaller.model, smaller.theta)
 
     def _sample(self) -> Mapping[str, Any]:
         return {
