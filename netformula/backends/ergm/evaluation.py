@@ -133,6 +133,13 @@ def fill(
 
 
 @jit
+def drain(g: Graph, kernels: Kernels, ties: np.ndarray) -> None:
+    """Remove present ties."""
+    for row in range(len(ties)):
+        remove_tie(g, kernels, ties[row, 0], ties[row, 1])
+
+
+@jit
 def _tabulate(g: Graph, kernels: Kernels, dyads: np.ndarray, table: np.ndarray) -> None:
     for row in range(len(dyads)):
         i, j = dyads[row, 0], dyads[row, 1]

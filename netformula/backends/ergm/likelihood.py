@@ -23,6 +23,7 @@ Path = Callable[[float], tuple[list[np.ndarray], list[np.ndarray]]]
 
 _FEWEST_NODES, _MOST_NODES = 8, 64
 _PILOT_DRAWS = 12  # of each chain
+_PILOT_WORTH = 400  # independent draws, about, over all its nodes
 _FEWEST_TIES, _MOST_RESIDUAL_COST = 100, 10
 # The error aimed at is this share of the path's length in standard deviations, so that the work
 # grows only in step with the network. Short paths stop at a fixed error.
@@ -129,11 +130,16 @@ def _closing(parts: Sequence[Part], ends: list[np.ndarray]) -> Path:
     return path
 
 
+def _speed(path: Path, position: float) -> float:
+    return max(np.abs(slope).max() for slope in path(position)[1])
+
+
 def _integrate(
     ensemble: Ensemble, theta: np.ndarray, path: Path, spacing: float, precision: float
 ) -> tuple[float, float]:
     """The change in the log-likelihood along a path, and its variance, by Gauss-Legendre."""
-    extra = _residual_cost(ensemble.parts)
+    if not any(slope.any() for slope in path(0.5)[1]):
+        return 0.0, 0.0
 
     def draw(position: float, n_draws: int, spacing: float, burn_in: float = 0.0) -> Sample:
         etas, slopes = path(position)
@@ -142,24 +148,34 @@ def _integrate(
             theta, n_draws, spacing, burn_in, etas=etas, projections=columns, residuals=extra > 0
         )
 
-    if not any(slope.any() for slope in path(0.5)[1]):
-        return 0.0, 0.0
+    def aim(length: float) -> float:
+        return precision * max(_LEAST_ERROR, _RELATIVE_ERROR * length)
+
+    # The chains settle near the fitted end, whose networks are like the observed one that they
+    # start at. That shows roughly how long the path is, and so if residuals will repay their cost.
+    extra, position = 0.0, 0.98
+    opening = draw(position, _PILOT_DRAWS, max(spacing // 2, 1))
+    length = opening.free.std() * _speed(path, 0.5) / _speed(path, position)
+    extra = _residual_cost(ensemble.parts)
+    if (length / aim(length)) ** 2 < (1 + extra) * _PILOT_WORTH:
+        extra = 0.0
+
     # On a large network the nodes are many standard deviations apart.
     settling = 3 + np.log(ensemble.sweep) / 2
     first_states, n_nodes = ensemble.states(), _FEWEST_NODES
     while True:
-        ensemble.restore(first_states)
         nodes: list[_Node] = []
-        # From the fitted end, whose networks are like the observed one that the chains start at.
         for point, weight in reversed(list(zip(*legendre.leggauss(n_nodes), strict=True))):
-            before, own = (nodes[-1].spacing, nodes[-1].next_spacing) if nodes else (spacing,) * 2
+            before, own = (nodes[-1].spacing, nodes[-1].next_spacing) if nodes else (0, spacing)
             own = max(round(own), round(extra / 2), 1)
-            sample = draw((1 + point) / 2, _PILOT_DRAWS, own, settling * max(before, own))
+            sample = draw(
+                (1 + point) / 2, _PILOT_DRAWS, own, before and settling * max(before, own)
+            )
             nodes.append(_Node((1 + point) / 2, weight / 2, own, sample, ensemble.states()))
-        length = sum(node.weight * node.sample.free[..., 0].std() for node in nodes)
-        target = precision * max(_LEAST_ERROR, _RELATIVE_ERROR * length)
+        target = aim(sum(node.weight * node.sample.free[..., 0].std() for node in nodes))
         if n_nodes == _MOST_NODES or _quadrature_error(nodes) < target / 2:
             break
+        ensemble.restore(first_states)
         n_nodes *= 2
 
     for _ in range(8):

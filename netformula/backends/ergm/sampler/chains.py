@@ -4,7 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from netformula.backends.ergm.evaluation import fill, graph_for, prepare, require_numbers, stack
+from netformula.backends.ergm.evaluation import (
+    drain,
+    fill,
+    graph_for,
+    prepare,
+    require_numbers,
+    stack,
+)
 from netformula.backends.ergm.part import WALL, Part, is_certain, is_fixed
 from netformula.backends.ergm.sampler.agenda import empty_agenda
 from netformula.backends.ergm.sampler.compound import compound_move, elementary_steps
@@ -63,6 +70,7 @@ class Sampler:
         self._mix = self._choose_moves()
         self._rates = [first_rates() for _ in range(n_chains)]
         self._n_free_ties = max(np.sum(~fixed), 16)
+        self._chains: list[Chain] = []
         self.restore([ties[~fixed]] * n_chains)
 
     def _choose_moves(self) -> Mix:
@@ -81,15 +89,11 @@ class Sampler:
 
     def states(self) -> list[np.ndarray]:
         """Each chain's ties, but for those that cannot change."""
-        return [
-            state.ties[: state.n_ties].copy() if isinstance(state, Chain) else state
-            for state in self._chains
-        ]
+        return self._waiting or [chain.ties[: chain.n_ties].copy() for chain in self._chains]
 
     def restore(self, states: Sequence[np.ndarray]) -> None:
-        """Put the chains in these states, with fresh random streams."""
-        self._chains: list[Chain | np.ndarray] = list(states)
-        self._random_states = self._seeds.spawn(1)[0].generate_state(len(states), np.uint64)
+        """Put the chains in these states at the next `tune`, with fresh random streams."""
+        self._waiting = list(states)
 
     def ties(self, chain: int) -> np.ndarray:
         """All the ties of one chain's network."""
@@ -99,8 +103,7 @@ class Sampler:
         """Aim at these coefficients, or at their decays with the weights ``eta``."""
         part, mix = self.part, self._mix
         if (theta != self._theta)[part.shapes].any():
-            self._theta = theta.copy()
-            self.restore(self.states())
+            self._theta, self._waiting, self._chains = theta.copy(), self.states(), []
         eta = part.eta(theta) if eta is None else eta
         dependent = eta[~part.independent]
         if (dependent != self._eta[: len(dependent)]).any():
@@ -117,23 +120,38 @@ class Sampler:
         mix.n_compound = int(self._n_free_ties * (1 if part.space.conserved else 4 * walled))
         if mix.n_compound:
             mix.compound_kernel = compound_move.address
-        n_ties = sum(s.n_ties if isinstance(s, Chain) else len(s) for s in self._chains)
+        if self._waiting:
+            self._start_chains()
+        n_ties = sum(chain.n_ties for chain in self._chains)
         # With no dyad to toggle there is nothing to draw from.
         self._is_frozen = not len(self._strata.proposal.thresholds) or not n_ties + weight > 1e-100
-        self._chains = [
-            state if isinstance(state, Chain) else self._chain(k, state, int(random_state))
-            for k, (state, random_state) in enumerate(
-                zip(self._chains, self._random_states.view(np.int64), strict=True)
-            )
-        ]
 
-    def _chain(self, number: int, ties: np.ndarray, random_state: int) -> Chain:
+    def _start_chains(self) -> None:
+        states, self._waiting = self._waiting, []
+        if not self._chains or any(
+            len(ties) >= chain.most_ties for ties, chain in zip(states, self._chains, strict=True)
+        ):
+            self._chains = [self._new_chain(k, len(ties)) for k, ties in enumerate(states)]
+        streams = self._seeds.spawn(1)[0].generate_state(len(states), np.uint64).view(np.int64)
+        for chain, ties, stream in zip(self._chains, states, streams, strict=True):
+            self._load(chain, ties, stream)
+
+    def _load(self, chain: Chain, ties: np.ndarray, stream: int) -> None:
+        if chain.n_ties:
+            drain(chain.graph, chain.dependent, chain.ties[: chain.n_ties])
+        gained = fill(chain.graph, chain.dependent, ties, np.arange(len(ties)))
+        chain.totals[:] = self._fixed_totals + gained
+        chain.ties[: len(ties)], chain.n_ties = ties, len(ties)
+        chain.random_state = chain.next_word = stream  # as random a word as any other
+
+    def _new_chain(self, number: int, n_ties: int) -> Chain:
+        """One with only the fixed ties, and room for several times ``n_ties`` more."""
         part = self.part
-        room = self._limit or 4 * len(ties) + 1000
-        _require_room(len(ties))
+        room = self._limit or 4 * n_ties + 1000
+        _require_room(n_ties)
         n_drawn = 2 * min(room, 3 * part.network.n_dyads, MOST_TIES) + 200
         room = min(room, part.network.n_dyads + 1, MOST_TIES)
-        capacity = len(self._fixed_ties) + max(room, len(ties)) + MOST_TOGGLES
+        capacity = len(self._fixed_ties) + max(room, n_ties) + MOST_TOGGLES
         statistics, theta = part.select(lambda statistic: not statistic.dyadic, self._theta)
         statistics += part.space.walls
         theta = np.concatenate([theta, np.zeros(len(part.space.walls))])
@@ -141,43 +159,38 @@ class Sampler:
             graph_for(part.network, capacity),
             prepare(statistics, Setup(capacity, theta)),
         )
-        totals = stack(statistics, "empty") + fill(graph, kernels, self._fixed_ties)
-        totals += fill(graph, kernels, ties, np.arange(len(ties)))
-        listed = np.empty((capacity, 2), np.int32)
-        listed[: len(ties)] = ties
-        blank = part.blank_evaluator(self._theta)
+        self._fixed_totals = stack(statistics, "empty") + fill(graph, kernels, self._fixed_ties)
+        blank = part.blank_evaluator(self._theta) if number else self._blank
         return Chain(
             graph=graph,
             dependent=kernels,
             eta=self._eta,
-            totals=totals,
+            totals=self._fixed_totals.copy(),
             blank=blank.graph,
             independent=blank.kernels,
             independent_eta=self._independent_eta,
             proposal=self._strata.proposal,
             mix=self._mix,
-            ties=listed,
-            n_ties=len(ties),
+            ties=np.empty((capacity, 2), np.int32),
+            n_ties=0,
             n_ahead=0,
             most_ties=room,
             agenda=empty_agenda(part.network.n_nodes),
             rates=self._rates[number],
             drawn=np.empty((n_drawn, 2), np.int32),
             first_drawn=np.full(part.network.n_nodes, -1),
-            random_state=random_state,
-            next_word=random_state,  # as random as any other
+            random_state=0,
+            next_word=0,
             toggled=np.zeros((MOST_TOGGLES, 2), np.int32),
             n_toggled=0,
-            pending=np.zeros(len(totals)),
+            pending=np.zeros(len(self._fixed_totals)),
         )
 
     def run_with_residuals(
         self, chain: int, n_draws: int, n_sweeps: int, stop: np.ndarray, slope: np.ndarray
     ) -> np.ndarray:
         """``slope`` times the statistics, and then sums of mean zero that explain its noise."""
-        state = self._chains[chain]
-        assert isinstance(state, Chain), "tune() comes first"
-        residuals = new_residuals(state, self.part, slope, n_draws)
+        residuals = new_residuals(self._chains[chain], self.part, slope, n_draws)
         recorder = (0, 0) if self._is_frozen else (record_residuals.address, residuals.address)
         draws = self.run(chain, n_draws, n_sweeps, stop, recorder)
         return np.column_stack([draws @ slope, residuals.sums])
@@ -191,21 +204,20 @@ class Sampler:
         recorder: tuple[int, int] = (0, 0),
     ) -> np.ndarray:
         """One chain's next statistics, ``n_sweeps`` apart. Chains can run on threads."""
+        assert not self._waiting, "tune() comes first"
         independent = self.part.independent
         dependent_draws = np.zeros((n_draws, np.sum(~independent)))
         independent_draws = np.tile(self._constant[: independent.sum()], (n_draws, 1))
         done, n_sweeps = 0, 0 if self._is_frozen else n_sweeps
         while done < n_draws and not stop[0]:
             state = self._chains[chain]
-            assert isinstance(state, Chain), "tune() comes first"
             rows = dependent_draws[done:], independent_draws[done:]
             done += advance(state, n_sweeps, *rows, stop, *recorder)
             if state.n_ties >= state.most_ties:
                 if self._limit:
                     raise Runaway(state.n_ties)
-                self._chains[chain] = self._chain(
-                    chain, state.ties[: state.n_ties], state.random_state
-                )
+                self._chains[chain] = self._new_chain(chain, state.n_ties)
+                self._load(self._chains[chain], state.ties[: state.n_ties], state.random_state)
         draws = np.empty((n_draws, len(independent)))
         draws[:, independent], draws[:, ~independent] = independent_draws, dependent_draws
         require_numbers(self.part.statistics, draws)
