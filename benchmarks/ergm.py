@@ -1,12 +1,14 @@
 """Random graph fits with their log-likelihood, beside ergmx and R's ergm.
 
-BENCHMARK_SEEDS sets how many seeds the spreads are taken over, BENCHMARK_CAP the seconds after
-which a fit is stopped, and BENCHMARK_CASES which cases are run.
+The peers run with their defaults. netformula runs with its own, and again at each peer's Monte
+Carlo errors. BENCHMARK_SEEDS sets how many seeds are averaged, BENCHMARK_CAP the seconds after
+which a fit is stopped and a peer gets no more seeds, and BENCHMARK_CASES which cases are run.
 """
 
 import os
 import tempfile
 from collections.abc import Callable
+from typing import Any
 
 import networkx as nx
 import numpy as np
@@ -14,12 +16,16 @@ import pandas as pd
 
 import netformula as nf
 from benchmarks.convergence import empty_network
-from benchmarks.ergm_cases import Case, fit_with
-from benchmarks.harness import REFERENCE, Measurement, print_ratios, run_python
+from benchmarks.ergm_cases import DEFAULT, Case, Errors, fit_with
+from benchmarks.harness import REFERENCE, Measurement, run_python
+from netformula.data.dyads import among
 from tests.reference_networks import load_network
 
-PACKAGES = ["netformula", "ergmx", "R ergm"]
+PEERS = ["ergmx", "R ergm"]
+N_SEEDS = int(os.environ.get("BENCHMARK_SEEDS", 5))
+CAP = float(os.environ.get("BENCHMARK_CAP", 400))
 SCHOOL = 'edges + nodematch("Grade") + nodematch("Race") + nodematch("Sex")'
+TAILORS = "edges + gwesp(0.25, fixed=TRUE) + gwdsp(0.25, fixed=TRUE)"
 EXAMPLE = (
     "import netformula as nf\n"
     "print(nf.ergm('edge ~ edges + mutual + gwesp', nf.datasets.sampson()).fit(seed=1).summary())"
@@ -47,17 +53,23 @@ def _heavy_tails() -> Case:
     return Case(nf.Network.from_networkx(graph), formula)
 
 
+def _partly_observed() -> Case:
+    """The tailors, with a tenth of the dyads unobserved."""
+    network = nf.datasets.kapferer()
+    dyads = np.column_stack(np.triu_indices(network.n_nodes, 1))
+    hidden = dyads[np.random.default_rng(1).random(len(dyads)) < 0.1]
+    ties = network.ties[~among(network.ties, hidden, network.n_nodes)]
+    return Case(network.with_ties(ties, hidden), TAILORS)
+
+
 CASES: dict[str, Callable[[], Case | None]] = {
     "monks": lambda: Case(nf.datasets.sampson(), "edges + mutual + gwesp(0.5, fixed=TRUE)"),
-    "tailors": lambda: Case(
-        nf.datasets.kapferer(), "edges + gwesp(0.25, fixed=TRUE) + gwdsp(0.25, fixed=TRUE)"
-    ),
+    "tailors": lambda: Case(nf.datasets.kapferer(), TAILORS),
     "mesa": _reference(
         "faux.mesa.high",
         'edges + nodefactor("Sex") + nodematch("Grade") + nodematch("Race")'
         " + gwesp(0.5, fixed=TRUE)",
     ),
-    "mesa, decay 0.25": _reference("faux.mesa.high", f"{SCHOOL} + gwesp(0.25, fixed=TRUE)"),
     "magnolia": _reference("faux.magnolia.high", f"{SCHOOL} + gwesp(0.25, fixed=TRUE)"),
     "dixon": _reference(
         "faux.dixon.high",
@@ -75,6 +87,7 @@ CASES: dict[str, Callable[[], Case | None]] = {
     "reciprocal": _simulated(
         "directed", 300, "edges + mutual + gwesp(0.25, fixed=TRUE)", [-5.9, 5, 0.5]
     ),
+    "partly observed": _partly_observed,
     "heavy tails": _heavy_tails,
     "continuous": _simulated(
         "undirected",
@@ -95,21 +108,55 @@ CASES: dict[str, Callable[[], Case | None]] = {
 }
 
 
-def _spreads(runs: list[Measurement]) -> dict[str, float]:
-    fits = pd.DataFrame([run.value for run in runs if run.status == "ok"])
-    if len(fits) < 3:
-        return {}
-    relative = np.std([*fits["coef"]], axis=0, ddof=1) / np.mean([*fits["se"]], axis=0)
-    return {
-        "fits": len(fits),
-        "coefficients / se": np.sqrt(np.mean(relative**2)),
-        "log-likelihood": fits["llf"].astype(float).std(),
-    }
+def _summary(runs: list[Measurement]) -> dict[str, Any]:
+    """Means over the seeds of the time and the stated errors, and the spreads that check those."""
+    done = [run for run in runs if run.status == "ok"]
+    if not done:
+        return {"status": runs[-1].status, "seconds": runs[-1].seconds}
+    fits = pd.DataFrame([run.value for run in done])
+    errors = np.sqrt(np.mean(np.nan_to_num([*fits["errors"]]) ** 2, axis=0))
+    summary = {"status": f"{len(done)} of {len(runs)}", "seconds": fits["seconds"].mean()}
+    summary |= {"error / se": errors[0], "llf": fits["llf"].mean(), "llf error": errors[1]}
+    if len(done) > 2:
+        relative = np.std([*fits["coef"]], axis=0, ddof=1) / np.mean([*fits["se"]], axis=0)
+        summary |= {"spread / se": np.mean(relative**2) ** 0.5, "llf spread": fits["llf"].std()}
+    return summary | {"MB": done[0].peak_mb}
 
 
-def _mean(runs: list[Measurement]) -> Measurement:
-    finished = [run for run in runs if run.status == "ok"] or runs
-    return finished[0]._replace(seconds=float(np.mean([run.seconds for run in finished])))
+def _fits(package: str, case: Case, precisions: Errors = DEFAULT) -> dict[str, Any]:
+    runs: list[Measurement] = []
+    while len(runs) < N_SEEDS and sum(run.seconds for run in runs) < CAP / 2:
+        runs.append(fit_with(package, case, len(runs) + 1, CAP, precisions))
+    return _summary(runs)
+
+
+def _matched(case: Case, ours: dict[str, Any], peer: dict[str, Any]) -> dict[str, Any]:
+    """Our fits, tightened until neither error is more than a tenth above the peer's."""
+    wanted = np.array([peer["error / se"], peer["llf error"]])
+    precisions = np.array([wanted[0], DEFAULT.llf * wanted[1] / ours["llf error"]])
+    while True:
+        summary = _fits("netformula", case, Errors(*np.clip(precisions, 0.001, [0.25, 1])))
+        excess = np.array([summary["error / se"], summary["llf error"]]) / wanted
+        if excess.max() <= 1.1:
+            return summary
+        precisions /= np.maximum(excess, 1)
+
+
+def compare(name: str, case: Case) -> dict[tuple[str, str], float]:
+    """Print a case's table, and return each peer's time as a multiple of ours."""
+    rows, ratios = {"netformula": (ours := _fits("netformula", case))}, {}
+    for package in PEERS:
+        rows[package] = peer = _fits(package, case)
+        if "llf" not in ours or peer["status"] in ("failed", "skipped"):
+            continue
+        # A peer that was stopped has no errors to match, and its ratio is a lower bound.
+        equal = ours
+        if peer.get("error / se") and peer.get("llf error"):
+            rows[f"netformula at {package}'s errors"] = equal = _matched(case, ours, peer)
+        ratios[package, "defaults"] = peer["seconds"] / ours["seconds"]
+        ratios[package, "equal errors"] = peer["seconds"] / equal["seconds"]
+    print(f"\n{name}\n{pd.DataFrame(rows).T.infer_objects().round(3).to_string()}", flush=True)
+    return ratios
 
 
 def start_up() -> None:
@@ -119,19 +166,14 @@ def start_up() -> None:
 
 
 def main() -> None:
-    n_seeds = int(os.environ.get("BENCHMARK_SEEDS", 5))
-    cap = float(os.environ.get("BENCHMARK_CAP", 300))
-    chosen = os.environ.get("BENCHMARK_CASES", ";".join(CASES)).split(";")
     start_up()
-    for name in chosen:
+    ratios = {}
+    for name in os.environ.get("BENCHMARK_CASES", ";".join(CASES)).split(";"):
         if (case := CASES[name]()) is None:
             print(f"\n{name}: skipped, as its network is not bundled")
-            continue
-        runs: dict[str, list[Measurement]] = {package: [] for package in PACKAGES}
-        for package, done in runs.items():
-            while len(done) < n_seeds and all(run.status in ("ok", "failed") for run in done):
-                done.append(fit_with(package, case, len(done) + 1, cap))
-        print_ratios("Fit and log-likelihood", {name: {p: _mean(runs[p]) for p in PACKAGES}})
-        spreads = pd.DataFrame({package: _spreads(runs[package]) for package in PACKAGES})
-        print(f"Spread over seeds\n{spreads.round(3).to_string()}")
-        print(f"Peak memory of netformula: {runs['netformula'][0].peak_mb:.0f} MB", flush=True)
+        else:
+            ratios[name] = compare(name, case)
+    table = pd.DataFrame(ratios).T
+    sampled = table.drop(["exact", "mple"], errors="ignore")
+    table.loc["geometric mean of Monte Carlo fits"] = np.exp(np.log(sampled).mean())
+    print(f"\nThe peers' CPU time over ours\n{table.round(1).to_string()}")

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import pickle
 import tempfile
 import time
 from pathlib import Path
@@ -11,6 +12,7 @@ import numpy as np
 
 import netformula as nf
 from benchmarks.harness import Measurement, run_python, run_r
+from netformula.backends.ergm.mcmle import PRECISION
 
 
 class Case(NamedTuple):
@@ -20,19 +22,35 @@ class Case(NamedTuple):
     method: str = "auto"
 
 
-def _record(start: float, coef: Any, se: Any, llf: float) -> None:
-    seconds = time.process_time() - start
-    print(json.dumps({"seconds": seconds, "coef": [*coef], "se": [*se], "llf": float(llf)}))
+class Errors(NamedTuple):
+    """Monte Carlo errors, as a package states them."""
+
+    coefficients: float  # the largest, in standard errors
+    llf: float
 
 
-def fit_here(case: Case, seed: int) -> None:
+DEFAULT = Errors(PRECISION, PRECISION)
+
+
+def _record(start: float, coef: Any, se: Any, llf: float, errors: Errors) -> None:
+    seconds, numbers = time.process_time() - start, {"coef": [*coef], "se": [*se], "llf": llf}
+    print(json.dumps({"seconds": seconds, "errors": [*map(float, errors)], **numbers}))
+
+
+def fit_here(case: Case, seed: int, precisions: Errors = DEFAULT) -> None:
+    """The coefficients and the log-likelihood each get their own precision."""
     model = nf.ergm(case.formula, case.network, case.constraints or None)
-    # A rough fit loads the compiled code, which the peers' start-up is not charged for either.
+    # A first fit loads the compiled code, which the peers' start-up is not charged for either.
     with contextlib.suppress(nf.EstimationError):
-        _ = model.fit(case.method, seed=0, precision=0.25).llf
+        rough = model.fit(case.method, seed=0, precision=0.25)
+        rough.settings["precision"] = precisions.llf
+        _ = rough.llf
     start = time.process_time()
-    fit = nf.ergm(case.formula, case.network, case.constraints or None).fit(case.method, seed=seed)
-    _record(start, fit.params, fit.bse, fit.llf)
+    model = nf.ergm(case.formula, case.network, case.constraints or None)
+    fit = model.fit(case.method, seed=seed, precision=precisions.coefficients)
+    fit.settings["precision"] = precisions.llf
+    errors = Errors((fit.mc_se / fit.bse).max(), fit.llf_mc_se)
+    _record(start, fit.params, fit.bse, float(fit.llf), errors)
 
 
 def fit_ergmx(case: Case, seed: int) -> None:
@@ -52,18 +70,20 @@ def fit_ergmx(case: Case, seed: int) -> None:
     if not fit.converged:
         raise RuntimeError("ergmx did not converge")
     llf = next((v for v in (fit.loglik, fit.loglik_relative) if v is not None), np.nan)
-    _record(start, np.array(fit.params, dtype=float), np.sqrt(np.diag(fit.cov)), llf)
+    errors, end = Errors(0, 0), time.process_time()
+    if fit.sample is not None:
+        errors = Errors(np.nanmin(fit.mcmc_diagnostics().effective_size) ** -0.5, fit.loglik_se)
+    start += time.process_time() - end
+    _record(start, np.array(fit.params, dtype=float), np.sqrt(np.diag(fit.cov)), float(llf), errors)
 
 
-def _in_python(function: str, case: Case, seed: int, cap: float, needs: str) -> Measurement:
-    import pickle
-
+def _in_python(function: str, cap: float, needs: str, *arguments: Any) -> Measurement:
     with tempfile.NamedTemporaryFile(suffix=".pickle") as file:
-        pickle.dump(case, file)
+        pickle.dump(arguments, file)
         file.flush()
         code = (
             f"import pickle; from benchmarks.ergm_cases import {function}\n"
-            f"{function}(pickle.load(open({file.name!r}, 'rb')), {seed})"
+            f"{function}(*pickle.load(open({file.name!r}, 'rb')))"
         )
         return run_python(code, cap, needs)
 
@@ -72,6 +92,7 @@ def _in_r(case: Case, seed: int, cap: float) -> Measurement:
     network = case.network
     with tempfile.TemporaryDirectory() as folder:
         np.savetxt(Path(folder, "ties.txt"), network.ties + 1, fmt="%d")
+        np.savetxt(Path(folder, "unobserved.txt"), network.unobserved + 1, fmt="%d")
         network.nodes.to_csv(Path(folder, "nodes.csv"), index=False)
         code = f"""
             suppressMessages(library(ergm))
@@ -80,6 +101,7 @@ def _in_r(case: Case, seed: int, cap: float) -> Measurement:
             net <- network.initialize(nrow(nodes), directed={str(network.directed).upper()},
                                       bipartite={network.n_first or "FALSE"})
             net <- add.edges(net, ties[[1]], ties[[2]])
+            net[matrix(scan("{folder}/unobserved.txt", quiet=TRUE), ncol=2, byrow=TRUE)] <- NA
             for (name in names(nodes)[-1]) net %v% name <- nodes[[name]]
             cpu <- function() sum(proc.time()[1:2])
             invisible(suppressMessages(ergm(network(5, directed=FALSE, density=0.5) ~ edges)))
@@ -88,15 +110,24 @@ def _in_r(case: Case, seed: int, cap: float) -> Measurement:
                 constraints=~{case.constraints or "."},
                 estimate="{"MPLE" if case.method == "mple" else "MLE"}",
                 control=control.ergm(seed={seed})))
-            cat("\\n", jsonlite::toJSON(auto_unbox=TRUE, digits=NA, list(seconds=cpu() - start,
+            seconds <- cpu() - start
+            shares <- diag(vcov(fit, sources="estimation")) / diag(vcov(fit, sources="model"))
+            cat("\\n", jsonlite::toJSON(auto_unbox=TRUE, digits=NA, list(seconds=seconds,
+                errors=sqrt(c(max(shares), max(0, attr(logLik(fit), "vcov")))),
                 coef=coef(fit), se=sqrt(diag(vcov(fit))), llf=as.numeric(logLik(fit)))))
         """
         return run_r(code, cap, ["ergm", "jsonlite"])
 
 
-def fit_with(package: str, case: Case, seed: int, cap: float) -> Measurement:
-    """The CPU time of a default fit and its log-likelihood; the value has coef, se and llf."""
+def fit_with(
+    package: str, case: Case, seed: int, cap: float, precisions: Errors = DEFAULT
+) -> Measurement:
+    """The CPU time of a fit and its log-likelihood; the value has coef, se, llf and errors.
+
+    The peers run with their defaults.
+    """
     if package == "R ergm":
         return _in_r(case, seed, cap)
-    function = "fit_here" if package == "netformula" else "fit_ergmx"
-    return _in_python(function, case, seed, cap, package)
+    if package == "ergmx":
+        return _in_python("fit_ergmx", cap, package, case, seed)
+    return _in_python("fit_here", cap, package, case, seed, precisions)

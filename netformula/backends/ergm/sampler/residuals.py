@@ -43,6 +43,7 @@ class Residuals(Struct, forward=True):
     independent_slope: Floats
     dependent_slope: Floats
     waiting: IntMatrix  # far dyads, drawn in batches so that their nodes are fetched together
+    n_extra: int  # far dyads beyond the total weight: the more near ones, the less they add
     sums: Matrix  # by draw
     draw: int
 
@@ -57,17 +58,24 @@ def new_residuals(chain: Chain, part: Part, slope: np.ndarray, n_draws: int) -> 
         independent_slope=padded(slope[part.independent], chain.independent_eta),
         dependent_slope=padded(slope[~part.independent], chain.eta),
         waiting=np.empty((16, 2), np.int32),
+        n_extra=int(_near_dyads(part) / 3) + 2,
         sums=np.zeros((n_draws, N_RESIDUALS)),
         draw=0,
     )
 
 
+def _near_dyads(part: Part) -> float:
+    """About how many the data have."""
+    network = part.network
+    if not any("triadic" in statistic.moves for statistic in part.statistics):
+        return 0.0
+    degrees = np.bincount(network.ties.ravel())
+    return min(degrees @ (degrees - 1.0) / (1.5 if network.directed else 2), network.n_dyads)
+
+
 def residual_cost(part: Part) -> float:
     """About how many ties a chain sweeps in the time of one draw's sums."""
-    network, near = part.network, 0.0
-    if any("triadic" in statistic.moves for statistic in part.statistics):
-        near = np.sum(np.bincount(network.ties.ravel()) ** 2.0) / (1.5 if network.directed else 2)
-    return (min(near, network.n_dyads) + (3 + network.directed) * network.n_edges) / 4
+    return _near_dyads(part) / 4 + part.network.n_edges
 
 
 @subroutine
@@ -117,7 +125,7 @@ def _is_near(c: Chain, i: int, j: int) -> bool:
 def _count_far(c: Chain, p: Residuals) -> None:
     """The size does not depend on the network, and one random start makes the sample unbiased."""
     total, start, waiting = c.proposal.total_weight, uniform(c), p.waiting
-    size = int(total) + 2
+    size = int(total) + p.n_extra
     for first in range(0, size, len(waiting)):
         count = min(len(waiting), size - first)
         for k in range(count):
