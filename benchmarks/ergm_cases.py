@@ -1,6 +1,7 @@
 """The same random graph fit in netformula, ergmx and R's ergm, each in a process of its own."""
 
 import contextlib
+import gc
 import json
 import pickle
 import tempfile
@@ -45,6 +46,7 @@ def fit_here(case: Case, seed: int, precisions: Errors = DEFAULT) -> None:
         rough = model.fit(case.method, seed=0, precision=0.25)
         rough.settings["precision"] = precisions.llf
         _ = rough.llf
+    gc.collect()
     start = time.process_time()
     model = nf.ergm(case.formula, case.network, case.constraints or None)
     fit = model.fit(case.method, seed=seed, precision=precisions.coefficients)
@@ -58,6 +60,7 @@ def fit_ergmx(case: Case, seed: int) -> None:
 
     graph = case.network.to_networkx()
     graph.add_edges_from(case.network.missing.to_numpy().tolist(), na=True)
+    gc.collect()
     start = time.process_time()
     fit = ergmx.ergm(
         graph,

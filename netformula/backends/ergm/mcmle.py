@@ -174,7 +174,7 @@ class Search:
     def _plan_next(self, distance: float, time: float, drawn: int) -> None:
         """The next sample's spacing, length and burn-in, from what this one showed."""
         self._burn_in = max((1.5 if distance < 2 else 3) * min(time, 12) * self.spacing, 4)
-        factor = np.clip(time / _DRAWS_PER_CORRELATION_TIME, 0.6, 3)
+        factor = np.clip(time / _DRAWS_PER_CORRELATION_TIME, 0.4, 3)
         self.spacing = max(round(self.spacing * factor), 1)
         if distance < 2:  # what keeps the steps long is mostly noise
             self._n_draws = int(np.clip(1.3 * drawn, self._least_draws, 15 * self._least_draws))
