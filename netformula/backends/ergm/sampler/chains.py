@@ -25,6 +25,7 @@ from netformula.errors import NetformulaError
 
 MOST_TIES = 20_000_000
 HUB_DEGREE = 32  # a hub has the square of its degree in paths, too many to follow in each sweep
+_DENSE = 0.2  # from this density on, drawing among all dyads is quicker than following paths
 
 
 class Runaway(Exception):
@@ -74,14 +75,15 @@ class Sampler:
         self.restore([ties[~fixed]] * n_chains)
 
     def _choose_moves(self) -> Mix:
+        network = self.part.network
         moves = frozenset().union(*(statistic.moves for statistic in self.part.statistics))
-        triadic = 0.4 * ("triadic" in moves and not self.part.network.n_first)
-        reciprocal = ("reciprocal" in moves and self.part.network.directed) * (0.3 - triadic / 2)
+        triadic = 0.4 * ("triadic" in moves and not network.n_first)
+        reciprocal = ("reciprocal" in moves and network.directed) * (0.3 - triadic / 2)
         return Mix(
             toggles=not self.part.space.conserved,
             triadic=triadic,
             reciprocal=triadic + reciprocal,
-            hub=HUB_DEGREE * (triadic > 0),
+            hub=HUB_DEGREE * (triadic > 0 and network.n_edges < _DENSE * network.n_dyads),
             n_compound=0,
             compound_kernel=0,
             elementary=elementary_steps(self.part.space.conserved),
