@@ -33,7 +33,7 @@ def divergence(fit: ERGMResults, other: np.ndarray, seed: int) -> float:
     is_near = 1 / np.sum(weights**2) > _LEAST_EFFECTIVE_SHARE * len(weights)
     if is_near and (fit.model.parts[0].linear | (step == 0)).all():
         return max(float(at_other - at_fit - mean @ step[moved]), 0.0)
-    return max(_along_line(fit, step, fit.estimate.spacing, seed), 0.0)
+    return max(_along_line(fit, step, fit.estimate.wide_spacing, seed), 0.0)
 
 
 def _along_line(fit: ERGMResults, step: np.ndarray, spacing: float, seed: int) -> float:

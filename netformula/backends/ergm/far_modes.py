@@ -78,7 +78,7 @@ def _clique(part: Part, size: int) -> np.ndarray:
 def _run_long(ensemble: Ensemble, estimate: Estimate) -> None:
     """A departure shows as a spread far beyond that of the fit's own sample."""
     work = ensemble.n_chains * _PIECES * _DRAWS * ensemble.sweep
-    spacing = max(_WORK // work, estimate.spacing)
+    spacing = max(_WORK // work, estimate.wide_spacing)
     suspects = ensemble.parts[0].dependent_coefficients & estimate.free
     centre = estimate.sample.free.mean(axis=(0, 1))[estimate.free]
     sample = None

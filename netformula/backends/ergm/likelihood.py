@@ -52,10 +52,12 @@ class _Node:
         return sum(float(variance_of_mean(draws)[0]) for draws in self._terms)
 
     @property
-    def next_spacing(self) -> float:
-        """Chains mix many times faster towards the independent end of the path."""
+    def correlation_times(self) -> tuple[float, float]:
+        """In sweeps: the likely one, and a safe one where draws too far apart cannot show it."""
         time = max(correlation_time(d[..., :1]) for d in (self.sample.free, self.sample.given))
-        return self.spacing * min(time / 3, 1 if time < 6 else 2)
+        # Chains mix ever faster towards the independent end, so a rise is mostly noise.
+        time = min(time, 3 if time < 6 else 6)
+        return self.spacing * 1.35 * (time - 0.8), self.spacing * time
 
 
 def less_residuals(draws: np.ndarray) -> np.ndarray:
@@ -166,11 +168,11 @@ def _integrate(
     while True:
         nodes: list[_Node] = []
         for point, weight in reversed(list(zip(*legendre.leggauss(n_nodes), strict=True))):
-            before, own = (nodes[-1].spacing, nodes[-1].next_spacing) if nodes else (0, spacing)
-            own = max(round(own), round(extra / 2), 1)
-            sample = draw(
-                (1 + point) / 2, _PILOT_DRAWS, own, before and settling * max(before, own)
-            )
+            time, longest = nodes[-1].correlation_times if nodes else (3 * spacing, 0)
+            # Dear draws repay a wider spacing: the optimum where correlation fades geometrically.
+            own = max(round(time / 3), round(np.cbrt(0.8 * extra * time**2)), 1)
+            burn_in = settling * max(longest / 3, 1) if nodes else 0
+            sample = draw((1 + point) / 2, _PILOT_DRAWS, own, burn_in)
             nodes.append(_Node((1 + point) / 2, weight / 2, own, sample, ensemble.states()))
         target = aim(sum(node.weight * node.sample.free[..., 0].std() for node in nodes))
         if n_nodes == _MOST_NODES or _quadrature_error(nodes) < target / 2:

@@ -31,7 +31,8 @@ _MOST_DECAY_STEP = 0.4
 _LARGEST_DECAY = 7.0  # beyond, the weights are all but linear in the count
 _VAGUEST_DECAY = 1.5  # standard error; beyond, a linearised statistic cannot find the maximum
 
-_DRAWS_PER_CORRELATION_TIME = 4
+# Of the slowest statistic. Most coefficients mix several times faster, and gain from close draws.
+_DRAWS_PER_CORRELATION_TIME = 10
 _LONGEST_CORRELATION_TIME = 3_000  # sweeps
 _MOST_ITERATIONS = 150
 _MOST_RETREATS = 7
@@ -53,6 +54,11 @@ class Estimate(StoredFields):
     sample: Sample  # drawn at the last row of the trace
     spacing: float
     trace: np.ndarray  # the coefficients at each iteration
+
+    @property
+    def wide_spacing(self) -> int:
+        """At which four draws are worth an independent one, even of the slowest statistic."""
+        return max(round(self.spacing * correlation_time(self.sample.free) / 4), 1)
 
     def step_to(self, theta: np.ndarray) -> np.ndarray:
         """In the free coefficients; the others may be infinite."""
@@ -173,17 +179,18 @@ class Search:
 
     def _plan_next(self, distance: float, time: float, drawn: int) -> None:
         """The next sample's spacing, length and burn-in, from what this one showed."""
-        self._burn_in = max((1.5 if distance < 2 else 3) * min(time, 12) * self.spacing, 4)
-        factor = np.clip(time / _DRAWS_PER_CORRELATION_TIME, 0.4, 3)
-        self.spacing = max(round(self.spacing * factor), 1)
+        sweeps = min(time, 3 * max(drawn / self._least_draws, 4)) * self.spacing
+        self._burn_in = max((1.5 if distance < 2 else 3) * sweeps, 4)
+        length = max(self._least_draws * sweeps / 4, self._least_draws)
         if distance < 2:  # what keeps the steps long is mostly noise
-            self._n_draws = int(np.clip(1.3 * drawn, self._least_draws, 15 * self._least_draws))
-        else:
-            is_plain = distance > 6 and time < _DRAWS_PER_CORRELATION_TIME
-            self._n_draws = self._least_draws // (2 if is_plain else 1)
+            length = np.clip(1.3 * drawn * self.spacing, length, 15 * length)
+        elif distance > 6:
+            length /= 2
+        self.spacing = max(round(sweeps / _DRAWS_PER_CORRELATION_TIME), self.spacing // 3, 1)
+        self._n_draws = max(int(length / self.spacing), self._least_draws // 2)
 
     def _lengthened(self, theta: np.ndarray, sample: Sample, share: float, time: float) -> Sample:
-        if sample.free.shape[1] > 4 * self._least_draws and time > 2 * _DRAWS_PER_CORRELATION_TIME:
+        if sample.free.shape[1] > 10 * self._least_draws and time > 2 * _DRAWS_PER_CORRELATION_TIME:
             sample, self.spacing = sample.thinned(), 2 * self.spacing
         more = max(int(share * sample.free.shape[1]), 8)
         return sample.extended(self.ensemble.draw(theta, more, self.spacing))
@@ -219,7 +226,12 @@ class Search:
             self._radius *= 1.6
         elif achieved > 2.5 * predicted + 2 * length:
             self._radius = max(min(self._radius, length) / 2, 0.5)
-        return bool(achieved > 3 * wanted + 4 * length)
+        # Or a long step let some chains into a far state, whose width hides how far it is.
+        widths = np.sqrt(np.diag(local.metric))
+        burst = (sample.free[..., free].std(axis=(0, 1)) > 3 * widths) & (
+            abs(score) > abs(local.score) + 3 * widths
+        )
+        return bool(achieved > 3 * wanted + 4 * length or (length > 1 and burst.any()))
 
     def _damped(self, anchor: _Anchor) -> np.ndarray:
         theta, free = anchor.estimate.theta.copy(), anchor.estimate.free

@@ -178,7 +178,7 @@ class ERGMResults(Results):
         model, relative = self.model, self._is_relative
         if model.is_independent:
             return Regression(model.parts).evaluate(theta)[0], 0.0
-        spacing = self.estimate.spacing if self.estimate else 1
+        spacing = self.estimate.wide_spacing if self.estimate else 1
         with progress(description="Log-likelihood", unit=" networks") as bar:
             seeds = np.random.SeedSequence(self.seed, spawn_key=[2**31])
             ensemble = Ensemble(model.parts, seeds, guarded=guarded and not relative, bar=bar)

@@ -113,7 +113,7 @@ class _Units:
         theta, estimate = self.nominal.theta, self.nominal.estimate
         if part.is_complete:
             return part.observed_values(theta) @ part.jacobian(theta)
-        spacing = estimate.spacing if estimate else 2
+        spacing = estimate.wide_spacing if estimate else 2
         sample = Ensemble([part], self._seeds).draw(theta, self._n_draws, spacing, 12 * spacing)
         return sample.given.mean(axis=(0, 1))
 
@@ -141,7 +141,7 @@ class SimulatedSurface(_Units):
         if self._likely:
             arguments = self.nominal.theta, self.free, self._seeds, 3 * self._n_draws
             self._chances = SimulatedChances(self._likely, *arguments)
-        self._spacing = self.nominal.estimate.spacing if self.nominal.estimate else 1.0
+        self._spacing = self.nominal.estimate.wide_spacing if self.nominal.estimate else 1.0
         self._ensemble = Ensemble(model.parts, self._seeds)
         self._observed_states = self._ensemble.states()
 
