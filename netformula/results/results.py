@@ -5,8 +5,7 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Iterable, Mapping
-from functools import cache, partial
-from importlib.metadata import version
+from functools import partial
 from numbers import Real
 from statistics import NormalDist
 from typing import TYPE_CHECKING, Any, Self
@@ -18,7 +17,7 @@ from numpy.typing import ArrayLike
 from netformula.errors import DataError, EstimationError, NetformulaError, listing, require_choice
 from netformula.reports.report import Report
 from netformula.results import hypotheses, summaries
-from netformula.storage import Deferred, save
+from netformula.storage import Deferred, installed_version, save
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -28,11 +27,6 @@ _ARGUMENTS = [
     *("converged", "seed", "settings", "facts", "notes", "caveats"),
 ]
 _LABELS = ["formula", "title", "observations", "version"]
-
-
-@cache
-def _version() -> str:
-    return version("netformula")
 
 
 class Results:
@@ -83,7 +77,7 @@ class Results:
         require_choice("llf_kind", llf_kind, summaries.LIKELIHOODS)
         self._model = Deferred(model)
         self._formula: str | None = None
-        self.version = _version()
+        self.version = installed_version()
         self.nobs = int(nobs)
         self.method = str(method)
         self.llf_kind = llf_kind

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from netformula.backends.ergm.postfit.simulation import require_count
 from netformula.data.dyads import between, canonical
 from netformula.data.network import Network, as_network
 from netformula.errors import DataError, NetformulaError, require_choice
+from netformula.estimation.arguments import require_count
 from netformula.estimation.seeds import Seed, generator
 from netformula.storage import StoredFields
 

@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from netformula.backends.ergm.postfit.simulation import draws_by_part, require_count, simulating
+from netformula.backends.ergm.postfit.simulation import draws_by_part, simulating
 from netformula.backends.ergm.results import ERGMResults
 from netformula.data.dyads import among, canonical
 from netformula.data.network import Network
 from netformula.errors import DataError, NetformulaError
+from netformula.estimation.arguments import require_count
 from netformula.estimation.seeds import Seed, generator
 from netformula.sampling.studies import require_one_network
 

@@ -11,9 +11,9 @@ import pandas as pd
 
 from netformula.backends.ergm.mcmle import PRECISION
 from netformula.backends.ergm.model import ERGM
-from netformula.backends.ergm.postfit.simulation import require_count
 from netformula.backends.ergm.results import ERGMResults
 from netformula.errors import DataError, EstimationError, NetformulaError, listing
+from netformula.estimation.arguments import require_count
 from netformula.estimation.parallel import run_tasks, task_seeds
 from netformula.estimation.seeds import Seed, generator, resolve_seed
 from netformula.reports import Report, Summarised

@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from netformula.backends.ergm.graph import Graph, empty_graph, has_edge, link, unlink
-from netformula.backends.ergm.statistic import Setup, Statistic
+from netformula.backends.ergm.statistic import Setup, Statistic, names_of
 from netformula.backends.ergm.structs import Floats, Struct, invoke
 from netformula.compilation import helper, jit
 from netformula.data.network import Network
@@ -46,7 +46,7 @@ def stack(statistics: Sequence[Statistic], field: str) -> np.ndarray:
 def require_numbers(statistics: Sequence[Statistic], table: np.ndarray) -> None:
     """Compiled code cannot raise, so a kernel that fails gives NaN. A column is a statistic."""
     if not np.isfinite(table.sum()):
-        names = np.array([name for statistic in statistics for name in statistic.names])
+        names = np.array(names_of(statistics))
         raise FormulaError(
             f"{listing(names[~np.isfinite(table.sum(axis=0))])} fails on some networks: it gives "
             "no finite number, divides by zero, or uses a node or an index that is out of range."

@@ -129,7 +129,7 @@ class ERGM:
     @property
     def is_independent(self) -> bool:
         """Whether the dyads are independent, so that the likelihood is known exactly."""
-        return all(part.independent.all() and part.space.is_independent for part in self.parts)
+        return all(part.is_independent for part in self.parts)
 
     @cached_property
     def nobs(self) -> int:

@@ -6,6 +6,7 @@ import pandas as pd
 
 from netformula.backends.ergm.evaluation import Evaluator
 from netformula.backends.ergm.multiple.group import is_several
+from netformula.backends.ergm.statistic import names_of
 from netformula.backends.ergm.terms import Context
 from netformula.data.network import as_network
 from netformula.errors import FormulaError, did_you_mean
@@ -38,5 +39,5 @@ def statistics(formula: str, net: Any = None) -> pd.Series:
         return summed_statistics(formula, data, scope)
     network = as_network(data)
     built = Context(network, scope, counts=True).build(parsed.terms)
-    names = [name for statistic in built for name in statistic.names]
+    names = names_of(built)
     return pd.Series(Evaluator(built, network).values, index=names)

@@ -64,6 +64,11 @@ class Part:
         """Whether the true network is known."""
         return not len(self.network.unobserved) and not self.misreport
 
+    @property
+    def is_independent(self) -> bool:
+        """Whether neither a statistic nor a constraint links one dyad to another."""
+        return bool(self.independent.all()) and self.space.is_independent
+
     @cached_property
     def independent(self) -> np.ndarray:
         """Which statistics are dyad-independent."""

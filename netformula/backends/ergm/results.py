@@ -24,6 +24,7 @@ from netformula.backends.ergm.postfit.prediction import predict
 from netformula.backends.ergm.regression import Regression
 from netformula.backends.ergm.sampler.chains import Runaway
 from netformula.backends.ergm.sampler.ensemble import Ensemble
+from netformula.backends.ergm.statistic import names_of
 from netformula.estimation.progress import progress
 from netformula.estimation.seeds import Seed
 from netformula.results import Results
@@ -213,5 +214,5 @@ class ERGMResults(Results):
 
 def _observed(part: Part) -> dict[str, float]:
     """The statistics by name, which show whether a name means the same in two models."""
-    names = [name for statistic in part.statistics for name in statistic.names]
+    names = names_of(part.statistics)
     return dict(zip(names, Evaluator(part.statistics, part.network).values, strict=True))

@@ -143,3 +143,7 @@ class Statistic:
     @property
     def coefficient_names(self) -> Sequence[str]:
         return self.curve.names if self.curve else self.names
+
+
+def names_of(statistics: Sequence[Statistic]) -> list[str]:
+    return [name for statistic in statistics for name in statistic.names]

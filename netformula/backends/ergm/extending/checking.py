@@ -8,7 +8,7 @@ import pandas as pd
 
 from netformula.backends.ergm.evaluation import Evaluator
 from netformula.backends.ergm.observed import data_of
-from netformula.backends.ergm.operators.inner import statistic_names
+from netformula.backends.ergm.statistic import names_of
 from netformula.backends.ergm.terms import Context
 from netformula.data.dyads import cite_dyads
 from netformula.data.network import Network, as_network
@@ -37,7 +37,7 @@ def check_term(
             f"Brute force is for at most {MOST_NODES} nodes. Pass net.subnetwork(range(30))."
         )
     statistics = Context(network, scope).build(parsed.terms)
-    names = statistic_names(statistics)
+    names = names_of(statistics)
     rng = np.random.default_rng(resolve_seed(seed))
     possible = np.ones((network.n_nodes,) * 2, dtype=bool)
     if network.n_first:

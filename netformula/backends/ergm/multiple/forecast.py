@@ -19,6 +19,7 @@ from netformula.backends.ergm.postfit.draws import Draws
 from netformula.backends.ergm.terms.membership import Member
 from netformula.data.network import Network
 from netformula.errors import FormulaError, NetformulaError, require_choice
+from netformula.estimation.arguments import require_count
 from netformula.estimation.seeds import Seed, resolve_seed
 from netformula.formula import Scope
 
@@ -77,8 +78,8 @@ def forecast(
 ) -> Any:
     """``nsim`` continuations of ``steps`` waves each, or a table with a row for each wave."""
     require_choice("output", output, ["networks", "statistics"])
-    simulation.require_count("steps", steps)
-    simulation.require_count("nsim", nsim)
+    require_count("steps", steps)
+    require_count("nsim", nsim)
     simulation.require_room(nsim * steps, 2 * model.group.given[-1].n_edges + 100)
     future, seed = Future(model, steps, like), resolve_seed(seed)
     first = future.part(future.first)

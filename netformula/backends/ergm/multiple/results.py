@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 from netformula.backends.ergm.multiple.forecast import NextWave
 from netformula.backends.ergm.multiple.residuals import FitByNetwork
 from netformula.backends.ergm.postfit.gof import Statistics, counts_by_part
-from netformula.backends.ergm.postfit.simulation import require_count
 from netformula.backends.ergm.results import ERGMResults
+from netformula.estimation.arguments import require_count
 from netformula.estimation.seeds import Seed, resolve_seed
 from netformula.storage import Deferred
 

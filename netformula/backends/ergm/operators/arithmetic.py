@@ -13,11 +13,10 @@ from netformula.backends.ergm.operators.inner import (
     joined,
     pass_update,
     prepare_plain,
-    statistic_names,
     with_offset,
     without_offset,
 )
-from netformula.backends.ergm.statistic import Setup, Statistic, kernel
+from netformula.backends.ergm.statistic import Setup, Statistic, kernel, names_of
 from netformula.backends.ergm.structs import Floats, Ints, Struct
 from netformula.backends.ergm.terms.context import TERMS, Context
 from netformula.compilation import helper
@@ -83,7 +82,7 @@ def _plain(statistics: list[Statistic], operator: str) -> Statistic:
     if curved := [s for s in statistics if s.curve]:
         raise FormulaError(
             f"{operator} needs statistics that do not depend on coefficients, unlike "
-            f"{listing(statistic_names(curved), most=3)}. Fix the decay, or put Curve or Offset "
+            f"{listing(names_of(curved), most=3)}. Fix the decay, or put Curve or Offset "
             f"around {operator}."
         )
     return joined(statistics)

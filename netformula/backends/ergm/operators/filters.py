@@ -19,9 +19,8 @@ from netformula.backends.ergm.operators.inner import (
     build_inner,
     completed,
     joined,
-    statistic_names,
 )
-from netformula.backends.ergm.statistic import Dyadic, Statistic, kernel
+from netformula.backends.ergm.statistic import Dyadic, Statistic, kernel, names_of
 from netformula.backends.ergm.structs import Floats, Struct
 from netformula.backends.ergm.terms.context import TERMS, Context
 from netformula.backends.ergm.terms.mixing import nodematch
@@ -70,7 +69,7 @@ def filtered(context: Context, formula: Any, filter: Any) -> list[Statistic]:
     filter = as_formula(context, filter)
     term, outcomes, threshold = _read_filter(filter)
     tests = build_inner(context, term)
-    if len(names := statistic_names(tests)) > 1:
+    if len(names := names_of(tests)) > 1:
         raise term.node.span.error(f"A filter needs one statistic, but this has {listing(names)}.")
     test = joined(tests)
     if not test.dyadic or test.curve:

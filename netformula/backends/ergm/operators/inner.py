@@ -18,7 +18,7 @@ from netformula.backends.ergm.evaluation import (
     starting_coefficients,
 )
 from netformula.backends.ergm.graph import Graph
-from netformula.backends.ergm.statistic import Curve, Dyadic, Setup, Statistic, kernel
+from netformula.backends.ergm.statistic import Curve, Dyadic, Setup, Statistic, kernel, names_of
 from netformula.backends.ergm.structs import Floats, Struct
 from netformula.backends.ergm.terms.context import Context
 from netformula.errors import FormulaError, require_choice
@@ -44,7 +44,7 @@ def build_inner(context: Context, formula: Any) -> list[Statistic]:
         statistics = context.build(as_formula(context, formula).terms())
     except RecursionError:
         raise FormulaError("This formula holds itself, or is nested too deeply.") from None
-    if not statistic_names(statistics):
+    if not names_of(statistics):
         raise FormulaError("The formula inside this operator gives no statistic.")
     return statistics
 
@@ -60,10 +60,6 @@ def completed(argument: str, value: Any, options: Collection[str]) -> str:
 def limit_statistics(count: int) -> None:
     if count > MAX_TERMS:
         raise FormulaError(f"This gives more than {MAX_TERMS:,} statistics, which is the limit.")
-
-
-def statistic_names(statistics: Sequence[Statistic]) -> list[str]:
-    return [name for statistic in statistics for name in statistic.names]
 
 
 def coefficient_names(statistics: Sequence[Statistic]) -> list[str]:
@@ -120,7 +116,7 @@ def renamed(statistic: Statistic, rename: Callable[[str], str]) -> Statistic:
 
 def prepare_plain(statistics: Sequence[Statistic], max_ties: int = 1) -> Kernels:
     """Kernels of statistics that have no curve. Dyad-independent ones need no room for ties."""
-    return prepare(statistics, Setup(max_ties, np.zeros(len(statistic_names(statistics)))))
+    return prepare(statistics, Setup(max_ties, np.zeros(len(names_of(statistics)))))
 
 
 def joint_dyadic(statistics: Sequence[Statistic]) -> Dyadic | None:
@@ -151,7 +147,7 @@ def joined(statistics: Sequence[Statistic]) -> Statistic:
     if len(statistics) == 1:
         return statistics[0]
     return Statistic(
-        statistic_names(statistics),
+        names_of(statistics),
         _joined_change,
         lambda setup: Nested(inner=prepare(statistics, setup)),
         update=pass_update if any(statistic.update for statistic in statistics) else None,

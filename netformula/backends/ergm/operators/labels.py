@@ -15,11 +15,10 @@ from netformula.backends.ergm.operators.inner import (
     completed,
     limit_statistics,
     renamed,
-    statistic_names,
     with_offset,
     without_offset,
 )
-from netformula.backends.ergm.statistic import Statistic
+from netformula.backends.ergm.statistic import Statistic, names_of
 from netformula.backends.ergm.terms.context import TERMS, Context
 from netformula.errors import FormulaError, listing
 from netformula.formula import Quoted, as_text
@@ -51,7 +50,7 @@ def labelled(context: Context, formula: Any, label: Any, pos: str = "(") -> list
     pos = completed("pos", pos, _PATTERNS)
     statistics = build_inner(context, formula)
     bare = [without_offset(statistic) for statistic in statistics]
-    own, counted = coefficient_names(bare), statistic_names(bare)
+    own, counted = coefficient_names(bare), names_of(bare)
     if isinstance(label, list) and len(label) == 2:
         for_coefficients, for_statistics = label
     else:
@@ -109,6 +108,6 @@ def repeated(context: Context, /, *formula: Any, **loops: Any) -> list[Statistic
     count = 0
     for values in itertools.product(*sequences):
         built = build_inner(context, template.substitute(dict(zip(loops, values, strict=True))))
-        limit_statistics(count := count + len(statistic_names(built)))
+        limit_statistics(count := count + len(names_of(built)))
         statistics += built
     return statistics

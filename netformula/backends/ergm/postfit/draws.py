@@ -134,7 +134,7 @@ class Draws:
         A drift away from the start counts as correlation, so the pilots are also the burn-in.
         """
         # At even odds, one sweep may leave a negative correlation that two would not.
-        spacing = least = 1 if self.part.independent.all() else 2
+        spacing = least = 1 if self.part.is_independent else 2
         while True:
             pilot = self._measure([_PILOT_DRAWS] * self.n_chains, spacing, self._probe)
             time = correlation_time(np.array(pilot))

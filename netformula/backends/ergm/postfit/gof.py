@@ -14,9 +14,10 @@ from netformula.backends.ergm.part import Part
 from netformula.backends.ergm.postfit import distributions, simulation
 from netformula.backends.ergm.postfit.distributions import DISTRIBUTIONS, Census
 from netformula.backends.ergm.postfit.gof_results import GoodnessOfFit
-from netformula.backends.ergm.statistic import Statistic
+from netformula.backends.ergm.statistic import Statistic, names_of
 from netformula.data.dyads import among, canonical
 from netformula.errors import FormulaError, NetformulaError, did_you_mean, require_choice
+from netformula.estimation.arguments import require_count
 from netformula.estimation.parallel import task_seeds
 from netformula.estimation.seeds import Seed, resolve_seed
 from netformula.formula import Scope, parse
@@ -103,7 +104,7 @@ def counts_by_part(
     fit: ERGMResults | None = None,
 ) -> Iterator[Counts]:
     """The counts of each of the model's networks in turn."""
-    simulation.require_count("nsim", nsim, least=2)
+    require_count("nsim", nsim, least=2)
     require_choice("unobserved", unobserved, _NOTES)
     if unobserved == "mask" and any(part.misreport for part in model.parts):
         raise NetformulaError('With misreported ties there is no mask. Use unobserved="impute".')
@@ -227,5 +228,5 @@ def _distribution(name: str, directed: bool) -> _Table:
 def _evaluated(part: Part, statistics: list[Statistic]) -> _Table:
     return _Table(
         lambda census, ties, own: Evaluator(statistics, part.network, ties=ties).values,
-        simulation.names_of(statistics),
+        names_of(statistics),
     )

@@ -12,6 +12,7 @@ from scipy.special import expit
 from netformula.backends.ergm.postfit import simulation
 from netformula.backends.ergm.regression import Regression
 from netformula.errors import NetformulaError, listing, require_choice
+from netformula.estimation.arguments import require_count
 from netformula.estimation.seeds import Seed, resolve_seed
 from netformula.reports import Report
 from netformula.results import Results
@@ -47,7 +48,7 @@ class MarginalEffects:
 def marginal_effects(fit: ERGMResults, dummy: bool, nsim: int, seed: Seed) -> MarginalEffects:
     model, names, seed = fit.model, fit.params.index, resolve_seed(seed)
     require_choice("dummy", dummy, [False, True])
-    simulation.require_count("nsim", nsim)
+    require_count("nsim", nsim)
     if model.parts[0].space.conserved:
         raise NetformulaError(
             f"The constraints {model.constraints!r} fix the number of ties, so no term changes "
@@ -58,7 +59,7 @@ def marginal_effects(fit: ERGMResults, dummy: bool, nsim: int, seed: Seed) -> Ma
     for wanted, parts in model.acting_on():
         sums = _Sums(np.where(free, fit.theta, 0), dummy)
         for place, part in enumerate(parts):
-            independent = part.independent.all() and part.space.is_independent
+            independent = part.is_independent
             streams = np.random.SeedSequence([seed, place])
             networks = simulation.plausible_ties(fit, model.parts[place], nsim, streams)
             for ties in networks:

@@ -15,6 +15,7 @@ from netformula.backends.ergm.postfit.pairs import Pairs, chosen_pairs
 from netformula.backends.ergm.postfit.probabilities import Block, Listed, blocks
 from netformula.data.network import Network
 from netformula.errors import NetformulaError, require_choice
+from netformula.estimation.arguments import require_count
 from netformula.estimation.progress import progress
 from netformula.estimation.seeds import Seed, resolve_seed
 
@@ -30,8 +31,8 @@ def predict(
     """One table, or with ``chunksize`` an iterator of tables of about so many rows."""
     model = fit.model
     require_choice("kind", kind, ["auto", "conditional", "simulated", "imputed"])
-    simulation.require_count("nsim", nsim)
-    simulation.require_count("chunksize", 1 if chunksize is None else chunksize)
+    require_count("nsim", nsim)
+    require_count("chunksize", 1 if chunksize is None else chunksize)
     first = model.parts[0]
     if kind == "auto":
         kind = "simulated" if first.space.conserved or first.target is not None else "conditional"

@@ -11,6 +11,7 @@ import numpy as np
 from netformula.backends.ergm.postfit import simulation
 from netformula.backends.ergm.regression import Regression
 from netformula.errors import EstimationError
+from netformula.estimation.arguments import require_count
 from netformula.estimation.newton import sandwich
 from netformula.estimation.parallel import run_tasks
 
@@ -34,7 +35,7 @@ def with_errors(
             'valid ones use fit("mple", cov_type="sandwich"), or the default Monte Carlo fit.'
         )
         return fit
-    simulation.require_count("nsim", nsim, least=max(20, 2 * int(free.sum())))
+    require_count("nsim", nsim, least=max(20, 2 * int(free.sum())))
     sizes = [min(_BATCH, nsim - done) for done in range(0, nsim, _BATCH)]
     task = partial(_batch, model, fit.theta, free, cov_type)
     with simulation.simulating(model, fit):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,9 +16,10 @@ from netformula.backends.ergm.observation import given_data
 from netformula.backends.ergm.part import Part
 from netformula.backends.ergm.postfit.draws import Draws
 from netformula.backends.ergm.sampler.chains import Runaway
-from netformula.backends.ergm.statistic import Statistic
+from netformula.backends.ergm.statistic import Statistic, names_of
 from netformula.data.network import Network
 from netformula.errors import NetformulaError, did_you_mean, listing, require_choice
+from netformula.estimation.arguments import require_count
 from netformula.estimation.progress import progress
 from netformula.estimation.seeds import Seed, resolve_seed
 from netformula.formula import Scope
@@ -29,11 +29,6 @@ if TYPE_CHECKING:
     from netformula.backends.ergm.results import ERGMResults
 
 MOST_KEPT_NUMBERS = 250_000_000  # 2 GB
-
-
-def require_count(argument: str, value: Any, least: int = 1) -> None:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise NetformulaError(f"{argument} must be a whole number from {least} up, not {value!r}.")
 
 
 def require_room(nsim: int, numbers_each: float) -> None:
@@ -131,7 +126,7 @@ def plausible_ties(
     They are drawn from the fit, ``given`` the data or not. Where the rest is known, or does not
     matter, the data's ties are the only ones.
     """
-    if part.independent.all() and part.space.is_independent:
+    if part.is_independent:
         return [part.network.ties]
     if given and part.target is None:
         if part.is_complete:
@@ -149,10 +144,6 @@ def statistic_columns(model: ERGM, theta: np.ndarray) -> tuple[list[str], list[n
         return model.exog_names, [part.jacobian(theta) for part in model.parts]
     names = names_of(model.parts[0].statistics)
     return names, [np.eye(len(names))]
-
-
-def names_of(statistics: Sequence[Statistic]) -> list[str]:
-    return [name for statistic in statistics for name in statistic.names]
 
 
 def simulate(

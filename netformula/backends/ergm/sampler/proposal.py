@@ -7,7 +7,7 @@ are too coarse, the kernels are asked for each proposed dyad.
 
 import numpy as np
 
-from netformula.backends.ergm.dyad_classes import DyadClasses, coarse_codes, joint_codes
+from netformula.backends.ergm.dyad_classes import DyadClasses, class_codes, coarse_codes
 from netformula.backends.ergm.dyad_values import DyadValues, dyad_values
 from netformula.backends.ergm.evaluation import Evaluator
 from netformula.backends.ergm.part import Part
@@ -70,7 +70,7 @@ class Strata:
     def __init__(self, part: Part) -> None:
         network, dyadic, n_nodes = part.network, part.dyadic, part.network.n_nodes
         most = most_strata(network)
-        codes = np.arange(n_nodes) if dyadic.by_dyad else joint_codes(network, dyadic.attributes)
+        codes = class_codes(network, dyadic)
         tabulated = codes.max() < most
         if not tabulated:
             codes = coarse_codes(network, dyadic.attributes, max(most // 3, 3))
