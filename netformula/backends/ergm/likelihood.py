@@ -57,6 +57,7 @@ class _Node:
         time = max(correlation_time(d[..., :1]) for d in (self.sample.free, self.sample.given))
         # Chains mix ever faster towards the independent end, so a rise is mostly noise.
         time = min(time, 3 if time < 6 else 6)
+        # Independent draws measure a little over 1, and at 3 the two agree.
         return self.spacing * 1.35 * (time - 0.8), self.spacing * time
 
 

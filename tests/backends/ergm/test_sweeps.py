@@ -8,10 +8,12 @@ from scipy.special import softmax
 
 import netformula as nf
 from netformula.backends.ergm import graph
+from netformula.backends.ergm.mcmle import Search
 from netformula.backends.ergm.mixing import variance_of_mean
 from netformula.backends.ergm.sampler import chains
 from netformula.backends.ergm.sampler.agenda import empty_agenda, note, take
 from netformula.backends.ergm.sampler.chains import Sampler
+from netformula.backends.ergm.sampler.ensemble import Ensemble
 from tests.backends.ergm.enumeration import Universe
 
 STOP = np.zeros(1, dtype=int)
@@ -89,3 +91,37 @@ def test_rates_learned_where_no_tie_forms_do_not_freeze_a_chain():
     sampler.tune(np.array([-3.0, 0.0]))
     edges = sampler.run(0, 3000, 1, STOP)[1000:, 0]
     assert abs(edges.mean() - 435 / (1 + np.exp(3))) < 0.5
+
+
+def test_a_restored_chain_counts_as_a_new_one():
+    formula = "edges + F(~gwesp + isolates, ~nodematch('group')) + mutual"
+    monks = nf.datasets.sampson()
+    part = nf.ergm(formula, monks, "fixedas(cbind(c(1, 2), c(2, 1)))").parts[0]
+    sampler, theta = Sampler(part, np.random.SeedSequence(1), 1), np.array([-2, 0.5, 0, 1.0])
+    observed = sampler.states()
+    for _ in range(3):
+        sampler.tune(theta)
+        np.testing.assert_allclose(sampler.run(0, 1, 0, STOP)[0], nf.statistics(formula, monks))
+        moved = sampler.run(0, 1, 5, STOP)[0]
+        np.testing.assert_allclose(moved, nf.statistics(formula, monks.with_ties(sampler.ties(0))))
+        sampler.restore(observed)
+
+
+def test_the_search_steps_back_from_a_burst_that_its_step_does_not_explain():
+    visited = []
+
+    class Bursting(Ensemble):
+        def draw(self, theta, *arguments):
+            visited.append(theta)
+            sample = super().draw(theta, *arguments)
+            if len(visited) == 2:
+                step = visited[1] - visited[0]
+                sample.free[0] += 1000 * np.array([step[1], -step[0]])
+            return sample
+
+    parts = nf.ergm("edges + mutual", nf.datasets.sampson()).parts
+    search = Search(Bursting(parts, np.random.SeedSequence(1)))
+    estimate = search.run(np.array([-0.9, 0.0]), np.ones(2, bool))
+    np.testing.assert_allclose(visited[2] - visited[0], (visited[1] - visited[0]) / 3)
+    # 93 null, 32 asymmetric and 28 mutual pairs.
+    np.testing.assert_allclose(estimate.theta, np.log([16 / 93, 28 * 93 / 16**2]), atol=0.06)

@@ -114,8 +114,10 @@ class Draws:
 
     def _sweep(self) -> int:
         """How many steps a sweep counts for."""
-        n_nodes = self.part.network.n_nodes
-        return STEPS_PER_TIE * max(*map(len, self._sampler.states()), n_nodes // 2, 8)
+        n_ties = max(*map(len, self._sampler.states()), 8)
+        if self.part.space.conserved:
+            return n_ties
+        return STEPS_PER_TIE * max(n_ties, self.part.network.n_nodes // 2)
 
     def _burn_in(self, steps: int) -> None:
         """In pieces, since a sweep gets longer as a network fills."""

@@ -60,7 +60,7 @@ def likely_ties(part: Part) -> float:
 class Ensemble:
     """The chains of a model. ``guarded`` chains raise `Runaway` far above the observed density.
 
-    Time is counted in sweeps, of about one step for each tie that may change.
+    Time is counted in sweeps. ``sweep`` is about how many ties one weighs, over all the parts.
     """
 
     def __init__(
@@ -73,7 +73,8 @@ class Ensemble:
         bar: Any = None,
     ) -> None:
         self.parts, self.n_chains, self.bar = parts, n_chains, bar
-        self._runs: list[tuple[bool, int, Sampler, float]] = []
+        self._runs: list[tuple[bool, int, Sampler]] = []
+        self.sweep = 0.0
         self._observed: tuple[bytes, dict[int, np.ndarray]] | None = None
         self._stretches = n_chains if len(parts) >= _MANY_PARTS else 1
         n_chains //= self._stretches
@@ -81,31 +82,27 @@ class Ensemble:
             ties = likely_ties(part)
             limit = int(6 * ties + 200) if guarded else None
             sampler = Sampler(part, seeds.spawn(1)[0], n_chains, limit)
-            self._runs.append((False, index, sampler, max(ties, min(part.network.n_dyads, 16))))
+            self._runs.append((False, index, sampler))
+            self.sweep += max(ties, min(part.network.n_dyads, 16))
             if not part.is_complete:
                 sampler = Sampler(given_data(part), seeds.spawn(1)[0], n_chains, limit)
-                unknown = ties if part.misreport else ties - part.network.n_edges
-                self._runs.append((True, index, sampler, max(unknown, 8)))
-
-    @property
-    def sweep(self) -> float:
-        """How many steps a chain takes in a sweep, over all parts."""
-        return sum(sweep for *_, sweep in self._runs)
+                self._runs.append((True, index, sampler))
+                self.sweep += max(ties if part.misreport else ties - part.network.n_edges, 8)
 
     def completed_parts(self) -> list[Part]:
         """The parts, with what is not known of them as one chain has it now."""
         parts = list(self.parts)
-        for given, index, sampler, _ in self._runs:
+        for given, index, sampler in self._runs:
             if given:
                 network = parts[index].network.with_ties(sampler.ties(0))
                 parts[index] = replace(parts[index], network=network, misreport=None)
         return parts
 
     def states(self) -> list[list[np.ndarray]]:
-        return [sampler.states() for _, _, sampler, _ in self._runs]
+        return [sampler.states() for _, _, sampler in self._runs]
 
     def restore(self, states: list[list[np.ndarray]]) -> None:
-        for (_, _, sampler, _), state in zip(self._runs, states, strict=True):
+        for (_, _, sampler), state in zip(self._runs, states, strict=True):
             sampler.restore(state)
 
     def _observed_values(self, theta: np.ndarray) -> dict[int, np.ndarray]:
@@ -131,11 +128,11 @@ class Ensemble:
         """After ``burn_in`` sweeps, draws ``spacing`` sweeps apart, with a column a coefficient.
 
         ``etas`` replaces each part's weights, and ``projections`` the matrices that take its
-        statistics to the columns. With ``residuals`` there is one column, and the free draws have
-        those of `record_residuals` after it.
+        statistics to the columns. With ``residuals`` there is one column, and those of
+        `record_residuals` come after it.
         """
         projections = projections or [part.jacobian(theta) for part in self.parts]
-        for _, index, sampler, _ in self._runs:
+        for _, index, sampler in self._runs:
             sampler.tune(theta, etas[index] if etas else None)
         if residuals:
             projections = [np.pad(column, [(0, 0), (0, N_RESIDUALS)]) for column in projections]
@@ -144,7 +141,7 @@ class Ensemble:
 
         def run(runs: list[Any], chain: int, stop: np.ndarray) -> np.ndarray:
             draws = np.zeros((2, length, projections[0].shape[1]))
-            for given, index, sampler, _ in runs:
+            for given, index, sampler in runs:
                 if burn_in:
                     sampler.run(chain, 1, math.ceil(burn_in), stop)
                 arguments = chain, length, round(spacing), stop

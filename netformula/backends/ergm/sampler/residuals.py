@@ -43,7 +43,7 @@ class Residuals(Struct, forward=True):
     independent_slope: Floats
     dependent_slope: Floats
     waiting: IntMatrix  # far dyads, drawn in batches so that their nodes are fetched together
-    n_extra: int  # far dyads beyond the total weight: the more near ones, the less they add
+    n_extra: int  # far dyads beyond the total weight, as many as the near ones make cheap
     sums: Matrix  # by draw
     draw: int
 
@@ -70,7 +70,8 @@ def _near_dyads(part: Part) -> float:
     if not any("triadic" in statistic.moves for statistic in part.statistics):
         return 0.0
     degrees = np.bincount(network.ties.ravel())
-    return min(degrees @ (degrees - 1.0) / (1.5 if network.directed else 2), network.n_dyads)
+    n_paths = float(degrees @ (degrees - 1.0)) / (1.5 if network.directed else 2)
+    return min(n_paths, network.n_dyads)
 
 
 def residual_cost(part: Part) -> float:

@@ -19,10 +19,10 @@ class Mix(Struct):
 
     toggles: bool  # whether it sweeps over single dyads
     # Cumulative chances that a compound move's tie closes a triad or returns a tie. Where they
-    # are zero, a sweep does not look for such dyads either.
+    # are zero, such dyads are not near.
     triadic: float
     reciprocal: float
-    hub: int  # paths through a node of more ties are followed only in some sweeps
+    hub: int  # paths through a node of more ties are followed only in some sweeps; 0: never
     n_compound: int  # in each sweep
     compound_kernel: int
     elementary: Floats  # cumulative probabilities of the steps that make up a compound move
