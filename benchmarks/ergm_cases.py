@@ -17,10 +17,15 @@ from netformula.backends.ergm.mcmle import PRECISION
 
 
 class Case(NamedTuple):
-    network: nf.Network
+    network: nf.Network | list[nf.Network]
     formula: str
     constraints: str | None = None
     method: str = "auto"
+    temporal: bool = False
+
+    def model(self) -> Any:
+        build = nf.tergm if self.temporal else nf.ergm
+        return build(self.formula, self.network, constraints=self.constraints or None)
 
 
 class Errors(NamedTuple):
@@ -40,36 +45,43 @@ def _record(start: float, coef: Any, se: Any, llf: float, errors: Errors) -> Non
 
 def fit_here(case: Case, seed: int, precisions: Errors = DEFAULT) -> None:
     """The coefficients and the log-likelihood each get their own precision."""
-    model = nf.ergm(case.formula, case.network, case.constraints or None)
     # A first fit loads the compiled code, which the peers' start-up is not charged for either.
     with contextlib.suppress(nf.EstimationError):
-        rough = model.fit(case.method, seed=0, precision=0.25)
+        rough = case.model().fit(case.method, seed=0, precision=0.25)
         rough.settings["precision"] = precisions.llf
         _ = rough.llf
     gc.collect()
     start = time.process_time()
-    model = nf.ergm(case.formula, case.network, case.constraints or None)
-    fit = model.fit(case.method, seed=seed, precision=precisions.coefficients)
+    fit = case.model().fit(case.method, seed=seed, precision=precisions.coefficients)
     fit.settings["precision"] = precisions.llf
     errors = Errors((fit.mc_se / fit.bse).max(), fit.llf_mc_se)
     _record(start, fit.params, fit.bse, float(fit.llf), errors)
 
 
+def _graph(network: nf.Network) -> Any:
+    graph = network.to_networkx()
+    graph.add_edges_from(network.missing.to_numpy().tolist(), na=True)
+    return graph
+
+
 def fit_ergmx(case: Case, seed: int) -> None:
     import ergmx
 
-    graph = case.network.to_networkx()
-    graph.add_edges_from(case.network.missing.to_numpy().tolist(), na=True)
+    several = isinstance(case.network, list)
+    graphs = [_graph(network) for network in (case.network if several else [case.network])]
     gc.collect()
     start = time.process_time()
-    fit = ergmx.ergm(
-        graph,
-        case.formula,
-        constraints=case.constraints or None,
-        bipartite=bool(case.network.n_first) or None,
-        estimate="MPLE" if case.method == "mple" else "MLE",
-        seed=seed,
-    )
+    if case.temporal:
+        fit = ergmx.tergm(graphs, case.formula, seed=seed)
+    else:
+        fit = ergmx.ergm(
+            ergmx.Networks(graphs) if several else graphs[0],
+            case.formula,
+            constraints=case.constraints or None,
+            bipartite=(not several and bool(case.network.n_first)) or None,
+            estimate="MPLE" if case.method == "mple" else "MLE",
+            seed=seed,
+        )
     if not fit.converged:
         raise RuntimeError("ergmx did not converge")
     llf = next((v for v in (fit.loglik, fit.loglik_relative) if v is not None), np.nan)

@@ -36,7 +36,7 @@ def clustered_network(n_nodes: int) -> nf.Network:
 def fit(n_nodes: int, cores: int | None) -> None:
     if cores:
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores])
-    _ = nf.ergm(FORMULA, clustered_network(300)).fit(seed=1, precision=0.25).llf
+    _ = nf.ergm(FORMULA, clustered_network(300)).fit(seed=1).llf
     network = clustered_network(n_nodes)
     cpu, wall = time.process_time(), time.perf_counter()
     result = nf.ergm(FORMULA, network).fit(seed=1)

@@ -18,6 +18,7 @@ from netformula.errors import DegeneracyError
 Measured = TypeVar("Measured")
 
 _PILOT_DRAWS = 48  # of each chain
+_OPENING_SWEEPS = 20  # on a large network, even a short drift would pass for a long correlation
 _TRUSTED_TIME = 4.0  # a longer correlation time, in draws, is underestimated by so short a run
 _LEFT_CORRELATION = 0.05  # between neighbouring draws
 _PILOT_SHARE, _LONGEST_PILOT = 0.5, 4_000  # many draws repay a surer measurement
@@ -137,6 +138,7 @@ class Draws:
         """
         # At even odds, one sweep may leave a negative correlation that two would not.
         spacing = least = 1 if self.part.is_independent else 2
+        self._on_chains(partial(self._skip, _OPENING_SWEEPS))
         while True:
             pilot = self._measure([_PILOT_DRAWS] * self.n_chains, spacing, self._probe)
             time = correlation_time(np.array(pilot))
