@@ -22,6 +22,7 @@ from netformula.backends.ergm.sampler.residuals import residual_cost
 Path = Callable[[float], tuple[list[np.ndarray], list[np.ndarray]]]
 
 _FEWEST_NODES, _MOST_NODES = 8, 64
+_MOST_TIES_FOR_FEWEST = 15_000
 _PILOT_DRAWS = 12  # of each chain
 _PILOT_WORTH = 400  # independent draws, about, over all its nodes
 _FEWEST_TIES, _MOST_RESIDUAL_COST = 100, 10
@@ -165,7 +166,9 @@ def _integrate(
 
     # On a large network the nodes are many standard deviations apart.
     settling = 3 + np.log(ensemble.sweep) / 2
-    first_states, n_nodes = ensemble.states(), _FEWEST_NODES
+    # The quadrature's error grows faster with the network than the error aimed at.
+    n_nodes = _FEWEST_NODES + round(3 * np.log10(max(ensemble.sweep / _MOST_TIES_FOR_FEWEST, 1)))
+    first_states = ensemble.states()
     while True:
         nodes: list[_Node] = []
         for point, weight in reversed(list(zip(*legendre.leggauss(n_nodes), strict=True))):
@@ -176,7 +179,7 @@ def _integrate(
             sample = draw((1 + point) / 2, _PILOT_DRAWS, own, burn_in)
             nodes.append(_Node((1 + point) / 2, weight / 2, own, sample, ensemble.states()))
         target = aim(sum(node.weight * node.sample.free[..., 0].std() for node in nodes))
-        if n_nodes == _MOST_NODES or _quadrature_error(nodes) < target / 2:
+        if n_nodes >= _MOST_NODES or _quadrature_error(nodes) < target / 2:
             break
         ensemble.restore(first_states)
         n_nodes *= 2
