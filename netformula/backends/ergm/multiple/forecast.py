@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 # Of the steps that part two nearly independent draws, how many a chain takes to forget its start.
 _BURN_IN_INTERVALS = 4
+_LEAST_BURN_IN_SWEEPS = 30  # ties that are all but certain show no correlation, yet must be found
 
 
 class Future:
@@ -87,8 +88,9 @@ def forecast(
     paths, rows = [], []
     with simulation.simulating(model, None, nsim * steps) as bar:
         (draws,) = simulation.draws_by_part([first], theta, seed, nsim, bar=bar)
+        intervals = max(_BURN_IN_INTERVALS, _LEAST_BURN_IN_SWEEPS // draws.spacing)
         settled = partial(
-            Draws, n_chains=1, burn_in=_BURN_IN_INTERVALS * draws.interval, interval=1, bar=bar
+            Draws, n_chains=1, burn_in=intervals * draws.interval, interval=1, bar=bar
         )
         waves = draws.measured(nsim, partial(_as_wave, first))
         for wave, stream in zip(waves, streams, strict=True):

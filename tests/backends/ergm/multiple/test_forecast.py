@@ -102,3 +102,8 @@ def test_a_subset_of_the_waves_extends_to_those_to_come(steps):
     model = nf.tergm("edges + Cross(~edges, ~0 + I(.Time - 3), subset=~.Time > 1)", waves)
     (path,) = model.forecast([-30.0, 60.0], steps, seed=1)
     assert [wave.n_edges for wave in path] == [30] * steps
+
+
+def test_ties_that_are_all_but_certain_appear_in_every_path():
+    paths = nf.tergm("edges + memory(lag=2)", MONKS).forecast([0, 30], steps=2, nsim=40, seed=2)
+    assert all(path == MONKS[1:] for path in paths)
