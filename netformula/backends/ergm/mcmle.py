@@ -1,7 +1,7 @@
 """Monte Carlo maximum likelihood: damped Newton steps on short samples, then one long sample."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -88,6 +88,14 @@ def _newton(objective: Objective, start: np.ndarray) -> np.ndarray:
     return maximize(objective, start, max_iterations=25).params
 
 
+def _with_linearisation_error(estimate: Estimate, decays: np.ndarray, step: np.ndarray) -> Estimate:
+    """A linearised decay may go only half the way, which leaves its step and doubles its noise."""
+    inverse = covariance(estimate.information)
+    slopes = inverse[:, decays] / np.diag(inverse)[decays]
+    added = slopes**2 @ (step**2 + estimate.mc_se**2)[decays]
+    return replace(estimate, mc_se=np.sqrt(estimate.mc_se**2 + added))
+
+
 def typical_changes(parts: Sequence[Part], theta: np.ndarray) -> np.ndarray:
     """For each coefficient, the size of its statistic's change over the ties that change it."""
     squares, counts = np.zeros((2, len(theta)))
@@ -164,12 +172,19 @@ class Search:
                 break
             assert precision is not None
             errors = np.sqrt(np.diag(covariance(estimate.information)))
-            shortfall = float(np.max(estimate.mc_se / errors / precision)) ** 2
+            wanted, decays = precision * errors, self._part.shapes[estimate.free]
+            step, noise = np.abs(estimate.step_to(theta)), estimate.mc_se
+            if (
+                decays & (step > 0.6 * wanted) & (noise < np.maximum(0.6 * wanted, step / 2))
+            ).any():
+                break  # a longer sample would not mend that, but one drawn nearer will
+            estimate = _with_linearisation_error(estimate, decays, step)
+            shortfall = float(np.max(estimate.mc_se / wanted)) ** 2
             work = sample.free[..., 0].size * self.spacing * self.ensemble.sweep
             cheap = _CHEAP_WORK * (PRECISION / precision) ** 2
             shortfall = float(np.clip(cheap / work, shortfall, 4 * shortfall))
             if shortfall <= 1:
-                if (errors > _VAGUEST_DECAY)[self._part.shapes[estimate.free]].any():
+                if (errors > _VAGUEST_DECAY)[decays].any():
                     raise SearchFailed("decay", estimate, self._part.shapes & estimate.free)
                 return self._unless_unstable(estimate, anchor.local)
             sample = self._lengthened(theta, sample, min(1.08 * shortfall, 3) - 1, time)

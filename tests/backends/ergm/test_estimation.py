@@ -294,3 +294,13 @@ def test_stated_monte_carlo_errors_match_the_spread_over_seeds():
         covered += np.abs(errors) < 1.96
     for count in covered:
         assert_rate(count, 200, 0.95)
+
+
+@pytest.mark.slow
+def test_the_stated_error_of_a_decay_covers_its_linearisation():
+    model = nf.ergm("edges + gwesp(0.3, fixed=FALSE)", nf.datasets.karate())
+    fits = [model.fit(seed=seed) for seed in range(60)]
+    spread = np.std([fit.params for fit in fits], axis=0, ddof=1)
+    # Sixty fits know a spread to within 9%.
+    assert (spread < 1.35 * np.mean([fit.mc_se for fit in fits], axis=0)).all()
+    assert all((fit.mc_se <= 0.05 * fit.bse).all() for fit in fits)
