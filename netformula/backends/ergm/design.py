@@ -8,7 +8,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from netformula.backends.ergm.dyad_classes import DyadClasses, class_codes, count_keys, dependence
+from netformula.backends.ergm.dyad_classes import (
+    DyadClasses,
+    class_codes,
+    count_keys,
+    dependence,
+    random_pairs,
+)
 from netformula.backends.ergm.part import Part, is_fixed
 from netformula.data.dyads import among, canonical, dyad_keys
 from netformula.errors import NetformulaError
@@ -101,11 +107,10 @@ class Design:
 
     def _random_dyads(self) -> np.ndarray:
         network, rng = self.network, np.random.default_rng(0)
-        ends = [0, network.n_first], [network.n_first or network.n_nodes, network.n_nodes]
-        pairs = rng.integers(*ends, size=(_SAMPLED_ROWS, 2))
+        pairs = random_pairs(network, _SAMPLED_ROWS, rng)
         dyads = canonical(pairs, network.n_nodes, network.directed)
         known = self._classes.is_listed(dyads) | among(dyads, network.ties, network.n_nodes)
-        return dyads[(dyads[:, 0] != dyads[:, 1]) & ~known]
+        return dyads[~known]
 
     def _rows(self, dyads: np.ndarray, counts: np.ndarray, ties: np.ndarray, merge: bool) -> Rows:
         table, size = self._evaluator.changes(dyads), self.columns.sum()

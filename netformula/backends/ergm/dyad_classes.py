@@ -51,6 +51,13 @@ def dependence(part: Part, n_dyads: int) -> Dyadic:
     return Dyadic.joint([part.dyadic, Dyadic(tuple(attributes), (near,))])
 
 
+def random_pairs(network: Network, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Up to ``count`` pairs of two nodes, in either order and maybe repeated; one of each mode."""
+    ends = [0, network.n_first], [network.n_first or network.n_nodes, network.n_nodes]
+    pairs = rng.integers(*ends, size=(count, 2))
+    return pairs[pairs[:, 0] != pairs[:, 1]]
+
+
 def class_codes(network: Network, dyadic: Dyadic) -> np.ndarray:
     """Each node's class: with that of another node, it decides their unlisted dyad."""
     return np.arange(network.n_nodes) if dyadic.by_dyad else joint_codes(network, dyadic.attributes)

@@ -145,11 +145,13 @@ def _integrate(
     if not any(slope.any() for slope in path(0.5)[1]):
         return 0.0, 0.0
 
-    def draw(position: float, n_draws: int, spacing: float, burn_in: float = 0.0) -> Sample:
+    def draw(
+        position: float, n_draws: int, spacing: float, burn_in: float = 0.0, *, residuals: bool
+    ) -> Sample:
         etas, slopes = path(position)
         columns = [slope[:, None] for slope in slopes]
         return ensemble.draw(
-            theta, n_draws, spacing, burn_in, etas=etas, projections=columns, residuals=extra > 0
+            theta, n_draws, spacing, burn_in, etas=etas, projections=columns, residuals=residuals
         )
 
     def aim(length: float) -> float:
@@ -157,8 +159,8 @@ def _integrate(
 
     # The chains settle near the fitted end, whose networks are like the observed one that they
     # start at. That shows roughly how long the path is, and so if residuals will repay their cost.
-    extra, position = 0.0, 0.98
-    opening = draw(position, _PILOT_DRAWS, max(spacing // 2, 1))
+    position = 0.98
+    opening = draw(position, _PILOT_DRAWS, max(spacing // 2, 1), residuals=False)
     length = opening.free.std() * _speed(path, 0.5) / _speed(path, position)
     extra = _residual_cost(ensemble.parts)
     if (length / aim(length)) ** 2 < (1 + extra) * _PILOT_WORTH:
@@ -176,7 +178,7 @@ def _integrate(
             # Dear draws repay a wider spacing: the optimum where correlation fades geometrically.
             own = max(round(time / 3), round(np.cbrt(0.8 * extra * time**2)), 1)
             burn_in = settling * max(longest / 3, 1) if nodes else 0
-            sample = draw((1 + point) / 2, _PILOT_DRAWS, own, burn_in)
+            sample = draw((1 + point) / 2, _PILOT_DRAWS, own, burn_in, residuals=extra > 0)
             nodes.append(_Node((1 + point) / 2, weight / 2, own, sample, ensemble.states()))
         target = aim(sum(node.weight * node.sample.free[..., 0].std() for node in nodes))
         if n_nodes >= _MOST_NODES or _quadrature_error(nodes) < target / 2:
@@ -197,7 +199,8 @@ def _integrate(
         for place, (node, more) in enumerate(zip(nodes, wanted - drawn, strict=True)):
             if more > 0:
                 ensemble.restore(node.states)
-                sample = node.sample.extended(draw(node.position, more, node.spacing))
+                added = draw(node.position, more, node.spacing, residuals=extra > 0)
+                sample = node.sample.extended(added)
                 nodes[place] = replace(node, sample=sample, states=ensemble.states())
     variance = sum(node.weight**2 * node.variance for node in nodes)
     return sum(node.weight * node.mean for node in nodes), variance + _quadrature_error(nodes) ** 2

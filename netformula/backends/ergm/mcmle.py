@@ -18,9 +18,8 @@ from netformula.estimation.newton import Objective, covariance, maximize
 from netformula.storage import StoredFields
 
 PRECISION = 0.05
-_CHEAP_WORK = (
-    100_000  # ties swept: a twentieth of a second, which on a small network halves the error
-)
+# Ties swept in a twentieth of a second, which on a small network halves the error.
+_CHEAP_WORK = 100_000
 
 # Lengths of steps, in standard deviations of the simulated statistics.
 _FIRST_RADIUS = 2.5
@@ -174,9 +173,8 @@ class Search:
             errors = np.sqrt(np.diag(covariance(estimate.information)))
             wanted, decays = precision * errors, self._part.shapes[estimate.free]
             step, noise = np.abs(estimate.step_to(theta)), estimate.mc_se
-            if (
-                decays & (step > 0.6 * wanted) & (noise < np.maximum(0.6 * wanted, step / 2))
-            ).any():
+            is_long = (step > 0.6 * wanted) & (noise < np.maximum(0.6 * wanted, step / 2))
+            if is_long[decays].any():
                 break  # a longer sample would not mend that, but one drawn nearer will
             estimate = _with_linearisation_error(estimate, decays, step)
             shortfall = float(np.max(estimate.mc_se / wanted)) ** 2

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from netformula.backends.ergm.dyad_classes import random_pairs
 from netformula.backends.ergm.evaluation import Evaluator
 from netformula.backends.ergm.part import Part
 
@@ -45,8 +46,6 @@ def _log_odds(part: Part, theta: np.ndarray, dyads: np.ndarray) -> tuple[np.ndar
 
 def _probes(part: Part) -> np.ndarray:
     network, rng = part.network, np.random.default_rng(0)
-    ends = [0, network.n_first], [network.n_first or network.n_nodes, network.n_nodes]
-    pairs = rng.integers(*ends, size=(min(_PROBES, 4 * network.n_dyads), 2))
-    pairs = pairs[pairs[:, 0] != pairs[:, 1]]
+    pairs = random_pairs(network, min(_PROBES, 4 * network.n_dyads), rng)
     ties = rng.permutation(network.ties)[:_PROBES]
     return np.vstack([ties, pairs if network.directed else np.sort(pairs)])

@@ -124,8 +124,9 @@ class Draws:
         """In pieces, since a sweep gets longer as a network fills."""
         piece = 1
         while steps > 0:
-            piece = min(2 * piece, math.ceil(steps / self._sweep()))
-            steps -= piece * self._sweep()
+            sweep = self._sweep()
+            piece = min(2 * piece, math.ceil(steps / sweep))
+            steps -= piece * sweep
             self._on_chains(partial(self._skip, piece))
 
     def _skip(self, n_sweeps: int, chain: int, stop: np.ndarray) -> None:

@@ -24,6 +24,7 @@ from netformula.backends.ergm.sampler.state import (
     dyad_weight,
     forget_tie,
     oriented,
+    ties_of,
     uniform,
 )
 from netformula.backends.ergm.statistic import kernel
@@ -91,7 +92,7 @@ def _other_neighbor(c: Chain, node: int, excluded: int) -> int:
     g = c.graph
     sent = degree(g, node, OUT)
     if g.directed:
-        pick = below(c, sent + degree(g, node, IN))
+        pick = below(c, ties_of(c, node))
         side = IN if pick >= sent else OUT
         return neighbors(g, node, side)[pick - side * sent]
     others = neighbors(g, node, OUT)
