@@ -26,7 +26,8 @@ _WORK = 10_000_000  # ties swept
 
 def check_far_modes(ensemble: Ensemble, estimate: Estimate) -> None:
     """Raise if long chains leave, or if they must in the end."""
-    if ensemble.parts[0].space.conserved or ensemble.parts[0].independent.all():
+    largest = max(ensemble.parts, key=lambda part: part.network.n_nodes)
+    if largest.space.conserved or largest.independent.all():
         return
     parts = sorted(ensemble.completed_parts(), key=lambda part: -part.network.n_nodes)[:_PARTS]
     share = max(_outweighed(part, estimate) for part in parts)
